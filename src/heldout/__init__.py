@@ -1,0 +1,1 @@
+"""A machine-learning score that people can believe."""

@@ -1,0 +1,1 @@
+"""Checks that find leaks and price them with a quick model."""

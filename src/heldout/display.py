@@ -1,0 +1,104 @@
+"""The few kinds of block that a result is shown in, as terminal text and in a notebook."""
+
+import html
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from heldout.phrases import Phrase
+
+WIDTH = 100
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+Words = str | Phrase
+
+
+class Heading(Struct, frozen=True):
+    text: Words
+
+
+class Line(Struct, frozen=True):
+    """A sentence or a paragraph."""
+
+    text: Words
+
+
+class Grid(Struct, frozen=True):
+    """A table. With an empty header it is a list of names and values."""
+
+    header: Sequence[Words]
+    rows: Sequence[Sequence[Words]]
+
+
+class Command(Struct, frozen=True):
+    """A command to paste, already quoted for the shell, and what it is for."""
+
+    text: str
+    purpose: Words = ""
+
+
+Block = Heading | Line | Grid | Command
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    lines: list[str] = []
+    for block in blocks:
+        match block:
+            case Heading():
+                lines += ["", printable(block.text)]
+            case Line():
+                lines += _wrapped(block.text)
+            case Grid():
+                lines += _aligned([block.header, *block.rows] if block.header else block.rows)
+            case Command():
+                lines += [*_wrapped(block.purpose), f"    {printable(block.text)}"]
+    return "\n".join(lines).strip("\n")
+
+
+def as_html(blocks: Iterable[Block]) -> str:
+    pieces = []
+    for block in blocks:
+        match block:
+            case Heading():
+                pieces.append(_tag("h4", block.text))
+            case Line():
+                pieces.append(_tag("p", block.text))
+            case Grid():
+                rows = [[_tag("th", cell) for cell in block.header]]
+                rows += [[_tag("td", cell) for cell in row] for row in block.rows]
+                body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows if row)
+                pieces.append(f"<table>{body}</table>")
+            case Command():
+                pieces.append(_tag("p", block.purpose) + _tag("pre", block.text))
+    # The classes stop a notebook from reading users' dollar signs as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(pieces)}</div>'
+
+
+def printable(text: Words) -> str:
+    """Users' text with its control characters spelt out, so that it cannot drive a terminal."""
+    return _CONTROL_CHARACTERS.sub(lambda found: repr(found[0])[1:-1], str(text))
+
+
+def _wrapped(text: Words) -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        WIDTH,
+        initial_indent="  ",
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _aligned(rows: Sequence[Sequence[Words]]) -> list[str]:
+    from rich.cells import cell_len, set_cell_size
+
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    return [("  " + "  ".join(map(set_cell_size, row, widths))).rstrip() for row in cells]
+
+
+def _tag(name: str, text: Words) -> str:
+    return f"<{name}>{html.escape(str(text))}</{name}>"

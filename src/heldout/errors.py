@@ -1,0 +1,36 @@
+"""Every error that heldout raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class HeldoutError(Exception):
+    """The base of all of heldout's errors. The message names the cause and the next step."""
+
+    exit_code = 2
+
+
+class InputError(HeldoutError, ValueError):
+    """A file, a value or an option cannot be used as given."""
+
+
+class RefusedError(HeldoutError):
+    """The request is understood, but granting it would make a score dishonest."""
+
+    exit_code = 3
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str], where: str = "") -> InputError:
+    """The error for a misspelt column, metric or the like, with the nearest known name."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    message = f"There is no {kind} {name!r}{f' in {where}' if where else ''}."
+    if nearest := get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5):
+        return InputError(f"{message} Did you mean {by_folded[nearest[0]]!r}?")
+    return InputError(f"{message} Choose one of: {listed(by_folded.values(), most=20)}.")
+
+
+def listed(values: Iterable[object], most: int = 5) -> str:
+    """Users' values for a message: quoted, and cut short if there are many."""
+    items = [repr(value) for value in values]
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more

@@ -1,0 +1,18 @@
+"""The parts that a row can be in."""
+
+from enum import IntEnum
+
+
+class Part(IntEnum):
+    """Studies store these numbers, one byte a row, so they never change."""
+
+    TRAIN = 0
+    VALIDATION = 1
+    TEST = 2
+    TRAIN_DEV = 3
+    PURGED = 4
+    PENDING = 5
+    FORWARD = 6
+
+    def __str__(self) -> str:
+        return self.name.lower()

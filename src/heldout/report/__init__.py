@@ -1,0 +1,1 @@
+"""The HTML and Markdown report, and the glossary."""

@@ -1,0 +1,1 @@
+"""Learners, the search, the training loop and the diagnosis."""

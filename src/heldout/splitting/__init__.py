@@ -1,0 +1,1 @@
+"""Rows, copies, groups and times into parts and folds."""

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture
+def real_file():
+    """The path of a public data file that is not part of the repository."""
+
+    def find(name):
+        if not (REAL_DATA / name).exists():
+            pytest.skip(f"{name} is not in {REAL_DATA}")
+        return REAL_DATA / name
+
+    return find
