@@ -1,3 +1,5 @@
+import json
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -26,3 +28,28 @@ def real_file():
         return REAL_DATA / name
 
     return find
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Run the command line in an empty folder: `cli("split", path, "--target", "y")`."""
+    from heldout.cli.app import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        code = main([str(word) for word in words])
+        return Finished(code, *capsys.readouterr())
+
+    return run

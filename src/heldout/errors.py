@@ -3,11 +3,15 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from heldout.results import Result
+
 
 class HeldoutError(Exception):
     """The base of all of heldout's errors. The message names the cause and the next step."""
 
     exit_code = 2
+    result: Result | None = None
+    """What was known when the work stopped. `--json` prints it beside the message."""
 
 
 class InputError(HeldoutError, ValueError):

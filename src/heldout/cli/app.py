@@ -1,0 +1,50 @@
+"""The list of commands, and the one place where an error becomes a message and an exit code."""
+
+import io
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, Group, Parameter
+from cyclopts.exceptions import CycloptsError
+
+from heldout.cli import score
+from heldout.cli.output import show_error
+from heldout.errors import HeldoutError, InputError
+
+COMMANDS = {
+    "Without a study": [score.score, score.plan],
+}
+
+app = App(
+    name="heldout",
+    help="A machine-learning score that people can believe. Start with: heldout demo",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+for title, commands in COMMANDS.items():
+    group = Group.create_ordered(title)
+    for position, command in enumerate(commands):
+        app.command(command, group=group, sort_key=position)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks must not cost the user a result.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return int(app(words, print_error=False, exit_on_error=False) or 0)
+    except CycloptsError as error:
+        problem: HeldoutError = InputError(f"{error}\nSee the options with --help.")
+    except HeldoutError as error:
+        problem = error
+    except OSError as error:
+        where = f": {error.filename}" if error.filename else ""
+        problem = InputError(f"{error.strerror or error}{where}. Mend that and try again.")
+    except KeyboardInterrupt:
+        sys.stderr.write("\nInterrupted. Finished steps are kept.\n")
+        return 130
+    show_error(problem, as_json="--json" in words)
+    return problem.exit_code
