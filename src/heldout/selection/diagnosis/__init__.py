@@ -1,0 +1,1 @@
+"""What a validation score is worth, and what holds a model back."""
