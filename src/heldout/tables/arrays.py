@@ -1,0 +1,149 @@
+"""One column of values from any array library, and its values as small integer codes."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from heldout.errors import InputError
+
+Codes = NDArray[np.int32]
+_SAMPLE = 4096
+
+
+def as_series(values: Any, name: str = "") -> pl.Series:
+    """A list, or a NumPy, pandas, Polars or Arrow column, with null for each missing value."""
+    series = _converted(values, name).alias(name)
+    if series.dtype.is_float() and series.is_nan().any():
+        return series.fill_nan(None)
+    return series
+
+
+def factorize(values: Any) -> tuple[Codes, pl.Series]:
+    """Each value's position among the sorted distinct values (-1 if missing), and those values."""
+    series = as_series(values, getattr(values, "name", None) or "")
+    if series.dtype in (pl.Categorical, pl.Enum):
+        series = series.cast(pl.String)
+    if series.null_count() == len(series):
+        return np.full(len(series), -1, np.int32), series.clear()
+    if series.dtype == pl.String:
+        return _text_codes(series)
+    if series.dtype.is_integer() and not series.has_nulls() and series.dtype != pl.Int128:
+        numbers = series.to_numpy()
+        low, high = int(numbers.min()), int(numbers.max())
+        if high - low < max(len(series), 1024) and high < 2**63:
+            codes, uniques = _dense_codes(numbers, low)
+            return codes, pl.Series(series.name, uniques).cast(series.dtype)
+    return _sorted_codes(series)
+
+
+def _converted(values: Any, name: str) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values
+    if isinstance(values, pl.DataFrame) and values.width == 1:
+        return values.to_series()
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(values, pandas.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if pandas and isinstance(
+        values, (pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
+    ):
+        return _from_pandas(pandas.Series(values, copy=False))
+    if type(values).__module__.startswith("pyarrow") and hasattr(values, "type"):
+        return pl.Series(values)
+    if isinstance(values, (list, tuple, range)) and not any(map(np.ndim, values[:1])):
+        return _from_objects(list(values))
+    return _from_numpy(values, name)
+
+
+def _from_numpy(values: Any, name: str) -> pl.Series:
+    array = np.asarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1 or array.dtype.kind in "cV":
+        raise InputError(
+            f"{name or 'This argument'} must be one column, with a number or a text for each row, "
+            f"but it is a {type(values).__name__} of shape {array.shape}."
+        )
+    if array.dtype.kind in "OUST":
+        return _from_objects((array.astype(str) if array.dtype.kind == "S" else array).tolist())
+    if array.dtype.kind in "Mm" and np.datetime_data(array.dtype)[0] not in ("us", "ns"):
+        array = array.astype(f"{array.dtype.kind}8[us]")
+    series = pl.Series(array.astype(array.dtype.newbyteorder("="), copy=False))
+    if isinstance(values, np.ma.MaskedArray):
+        return series.clone().scatter(np.flatnonzero(np.ma.getmaskarray(values)), None)
+    return series
+
+
+def _from_pandas(values: Any) -> pl.Series:
+    """Polars' own `from_pandas` needs pyarrow for anything but plain numbers."""
+    dtype = values.dtype
+    if dtype.name == "category":
+        categories = as_series(dtype.categories)
+        positions = pl.Series(values.cat.codes.to_numpy()).replace(-1, None)
+        return categories.gather(positions.cast(pl.UInt32))
+    if hasattr(values.array, "_pa_array"):
+        return pl.Series(values.array.__arrow_array__())
+    if getattr(dtype, "tz", None):
+        return _from_numpy(values.dt.tz_convert(None), "").dt.replace_time_zone("UTC")
+    if dtype.name.startswith("period"):
+        return _from_numpy(values.dt.to_timestamp(), "")
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _from_numpy(values, "")
+    return _from_objects(values.to_numpy(dtype=object, na_value=None).tolist())
+
+
+def _from_objects(items: list[Any]) -> pl.Series:
+    try:
+        series = pl.Series(items)
+        if series.dtype != pl.Object:
+            return series
+    except (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
+        pass  # Values of several types, such as NaN among texts.
+    plain = [_plain(item) for item in items]
+    types = set(map(type, plain)) - {type(None)}
+    if types == {int, float}:
+        return pl.Series(plain, dtype=pl.Float64, strict=False)
+    if len(types) == 1 and (series := pl.Series(plain, strict=False)).dtype != pl.Object:
+        return series
+    return pl.Series([None if item is None else str(item) for item in plain], dtype=pl.String)
+
+
+def _plain(item: Any) -> Any:
+    item = item.item() if isinstance(item, np.generic) else item
+    is_nan = isinstance(item, float) and item != item
+    return None if is_nan or type(item).__name__ in ("NAType", "NaTType") else item
+
+
+def _dense_codes(numbers: NDArray[Any], low: int) -> tuple[Codes, NDArray[np.int64]]:
+    offsets = numbers.astype(np.int64, copy=False)
+    offsets = offsets - low if low else offsets
+    present = np.bincount(offsets) > 0
+    uniques = np.flatnonzero(present) + low
+    if present.all():
+        return offsets.astype(np.int32), uniques
+    return (np.cumsum(present, dtype=np.int32) - 1)[offsets], uniques
+
+
+def _text_codes(series: pl.Series) -> tuple[Codes, pl.Series]:
+    # A sample usually holds every class, which saves a pass to find them.
+    uniques = series.gather_every(len(series) // _SAMPLE + 1).drop_nulls().unique().sort()
+    codes = _looked_up(series, uniques) if len(uniques) < _SAMPLE // 16 else None
+    if codes is None or codes.null_count() > series.null_count():
+        uniques = series.drop_nulls().unique().sort()
+        codes = _looked_up(series, uniques)
+    return codes.fill_null(-1).to_numpy(writable=True), uniques
+
+
+def _looked_up(series: pl.Series, uniques: pl.Series) -> pl.Series:
+    codes = pl.first().cast(pl.Enum(uniques), strict=False).to_physical().cast(pl.Int32)
+    return series.to_frame().lazy().select(codes).collect(engine="streaming").to_series()
+
+
+def _sorted_codes(series: pl.Series) -> tuple[Codes, pl.Series]:
+    uniques = series.drop_nulls().unique().sort()
+    positions = pl.int_range(len(uniques), dtype=pl.Int32, eager=True)
+    codes = series.replace_strict(uniques, positions, default=-1, return_dtype=pl.Int32)
+    return codes.to_numpy(writable=True), uniques

@@ -1,0 +1,20 @@
+"""Column names, which may be any text at all."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+
+def col(name: str) -> pl.Expr:
+    """The column of exactly this name. `pl.col` would read `*` and `^a$` as patterns."""
+    is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
+    return pl.selectors.by_name(name).as_expr() if is_pattern else pl.col(name)
+
+
+def cols(names: Iterable[str]) -> list[pl.Expr]:
+    return [col(name) for name in names]
+
+
+def folded(name: str) -> str:
+    """A name without the letter case and spacing that change when a file is saved again."""
+    return " ".join(name.split()).casefold()
