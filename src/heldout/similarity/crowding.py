@@ -1,0 +1,128 @@
+"""How crowded a table is at each of its rows: the number of other rows that chance puts there.
+
+Only distinct rows are counted, and never the row in question, so copying a row cannot make
+it look likely. Everything rests on counts, which no row order or library version changes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Codes = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+# People type the same few words independently; each further byte makes that less likely.
+_FREE_BYTES = 20
+_BITS_A_BYTE = 0.5
+_DIGEST = r"^[0-9a-f]{16,}$"
+_DIGEST_BITS = 64.0
+# A measurement with seven significant digits could have taken many values between its neighbours.
+_PRECISE_DIGITS = 6
+_PRECISE_ROOM = 1e-3
+_ROWS_TO_CHOOSE_PARENTS = 2_000
+_PAIRS_TO_CHOOSE_PARENTS = 800
+
+
+@dataclass(frozen=True)
+class _Column:
+    codes: Codes
+    levels: int
+    chance: Floats
+    """For each row, the probability that another row has its value."""
+
+
+def crowding(distinct: pl.DataFrame, sampled: int, total: int) -> Floats:
+    """The expected number of chance twins of each of these distinct rows.
+
+    The first `sampled` rows are a random sample of the table's `total` distinct rows.
+
+    Columns are taken from coarse to fine. The rows that agree with a row so far are counted,
+    which assumes nothing; the columns that remain are multiplied in, each given the one earlier
+    column that tells most about it. The most crowded of these readings stands.
+    """
+    columns = [_column(distinct.get_column(name), sampled) for name in sorted(distinct.columns)]
+    columns = sorted((c for c in columns if c.levels > 1), key=lambda column: column.levels)
+    expected = np.full(distinct.height, float(sampled))
+    prefix = np.zeros(distinct.height, np.int64)
+    agreeing = expected
+    reach = max(2, _PAIRS_TO_CHOOSE_PARENTS // max(len(columns), 1))
+    for position, column in enumerate(columns):
+        expected = expected * _chance(column, columns[max(0, position - reach) : position], sampled)
+        if agreeing.any():
+            prefix = _joint(prefix, column)
+            agreeing = _others(prefix, sampled)
+            expected = np.maximum(expected, agreeing)
+    return expected * (total / sampled)
+
+
+def text_bits(values: pl.Series) -> Floats:
+    """Roughly how many bits of surprise it is when two people write this same text."""
+    length = values.str.len_bytes().fill_null(0).to_numpy().astype(np.float64)
+    digest = values.str.contains(_DIGEST).fill_null(False).to_numpy()
+    return np.where(digest, _DIGEST_BITS, np.maximum(length - _FREE_BYTES, 0) * _BITS_A_BYTE)
+
+
+def value_codes(values: pl.Series) -> Codes:
+    """Each value's rank among the distinct values, from 1; 0 where it is missing."""
+    return values.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+
+
+def _column(values: pl.Series, sampled: int) -> _Column:
+    codes = value_codes(values)
+    levels = int(codes.max()) + (values.null_count() > 0)
+    others = _others(codes, sampled)
+    unseen = _fill(values, codes) / levels
+    return _Column(codes, levels, np.where(others > 0, others / sampled, unseen))
+
+
+def _fill(values: pl.Series, codes: Codes) -> Floats:
+    """The share of the possible values around each value that the column really takes."""
+    if values.dtype == pl.String:
+        return np.exp2(-text_bits(values))
+    if values.dtype == pl.Boolean or codes.max() < 2:
+        return np.ones(len(codes))
+    levels = values.drop_nulls().unique().sort().to_physical().cast(pl.Float64)
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = np.diff(levels.to_numpy())
+        steps = np.nan_to_num(gaps / gaps.min(), nan=1.0)
+    fill = 1 / np.minimum(np.r_[steps[0], steps], np.r_[steps, steps[-1]])
+    if np.abs(steps - steps.round()).max() > 0.01:
+        rounded = levels.round_sig_figs(_PRECISE_DIGITS).to_numpy()
+        fill[~np.isclose(rounded, levels.to_numpy(), rtol=1e-12, atol=0)] *= _PRECISE_ROOM
+    return np.asarray(np.r_[1.0, fill][codes])
+
+
+def _chance(column: _Column, earlier: list[_Column], sampled: int) -> Floats:
+    """The probability of each row's value, given the earlier column that predicts it best."""
+    few = min(sampled, _ROWS_TO_CHOOSE_PARENTS)
+    best, best_fit = None, _fit(column.chance[:few])
+    for parent in earlier:
+        if (fit := _fit(_given(column, parent, few, few))) > best_fit:
+            best, best_fit = parent, fit
+    return column.chance if best is None else _given(column, best, sampled, len(column.codes))
+
+
+def _fit(chances: Floats) -> float:
+    # Rounded, so that the last bit of a platform's logarithm never picks the parent.
+    return round(float(np.log(chances + 1e-300).sum()), 3)
+
+
+def _given(column: _Column, parent: _Column, sampled: int, rows: int) -> Floats:
+    context = parent.codes[:rows]
+    both = _others(_joint(context, column), sampled)
+    return (both + column.chance[:rows]) / (_others(context, sampled) + 1)
+
+
+def _joint(codes: Codes, column: _Column) -> Codes:
+    """Small codes for the combinations of these codes and the column's first rows."""
+    pairs = codes * (column.levels + 1) + column.codes[: len(codes)]
+    return pairs if pairs.max() < 8 * len(pairs) else np.unique(pairs, return_inverse=True)[1]
+
+
+def _others(codes: Codes, sampled: int) -> Floats:
+    """For each row, how many sampled rows besides itself have its code."""
+    counts = np.bincount(codes[:sampled], minlength=codes.max() + 1)[codes].astype(np.float64)
+    counts[:sampled] -= 1
+    return counts
