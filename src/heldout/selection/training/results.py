@@ -8,12 +8,13 @@ from heldout.display import Block, Grid, Heading, Line, Words
 from heldout.phrases import Phrase, number
 from heldout.results import Result
 
-Stopped = Literal["no-gain", "diverged", "deadline", "last-epoch"]
+Stopped = Literal["no-gain", "diverged", "hopeless", "deadline", "last-epoch"]
 RateVerdict = Literal["diverged", "slow-convergence"]
 
 _WHY_STOPPED: dict[Stopped, str] = {
     "no-gain": "the validation loss had stopped falling",
     "diverged": "the loss blew up",
+    "hopeless": "it could not catch up with a rival",
     "deadline": "time ran out",
     "last-epoch": "it was the last one",
 }
