@@ -1,0 +1,75 @@
+"""What is audited: the rows of each part, and what the user has said about them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from heldout.parts import Part
+from heldout.tables.roles import Roles
+
+if TYPE_CHECKING:
+    from heldout.tables.target import Target
+
+Positions = NDArray[np.intp]
+
+_IN_ORDER_OF_USE = (Part.TRAIN, Part.TRAIN_DEV, Part.VALIDATION, Part.TEST)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The parts of a split, as canonical frames of any size.
+
+    Attributes
+    ----------
+    parts
+        A sealed test frame has no target column. Empty parts, and those that are neither
+        fitted nor scored, are ignored.
+    row_numbers
+        Each row's number in the user's file, from 1. By default, its place in its frame.
+    test_classes
+        The rows of each class in a sealed test part, by canonical label.
+    two_sources
+        The test rows came from a file of their own, so the split could not keep copies apart.
+    image_column
+        The column that holds the path of each row's image.
+    """
+
+    parts: Mapping[Part, pl.DataFrame]
+    roles: Roles = field(default_factory=Roles)
+    target: "Target | None" = None
+    row_numbers: Mapping[Part, NDArray[np.integer]] = field(default_factory=dict)
+    test_classes: Mapping[str, int] | None = None
+    two_sources: bool = False
+    image_column: str | None = None
+
+    @property
+    def present(self) -> list[Part]:
+        """The parts that have rows, in the order in which they are used."""
+        return [part for part in _IN_ORDER_OF_USE if len(self.parts.get(part, ()))]
+
+    @property
+    def held_out(self) -> list[Part]:
+        return [part for part in self.present if part in (Part.VALIDATION, Part.TEST)]
+
+    @property
+    def pairs(self) -> list[tuple[Part, Part]]:
+        """Every two parts, the one that is used earlier first."""
+        return list(combinations(self.present, 2))
+
+    @property
+    def features(self) -> list[str]:
+        return self.roles.features(self.parts[Part.TRAIN].columns)
+
+    def labelled(self, part: Part) -> bool:
+        return self.target is not None and self.target.name in self.parts[part].columns
+
+    def numbers(self, part: Part, positions: Positions) -> list[int]:
+        """The numbers by which the user knows these rows of a part."""
+        known = self.row_numbers.get(part)
+        numbers: list[int] = (positions + 1 if known is None else known[positions]).tolist()
+        return numbers
