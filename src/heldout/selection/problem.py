@@ -1,0 +1,58 @@
+"""Everything that a search may see."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from heldout.errors import InputError, RefusedError
+from heldout.parts import Part
+from heldout.splitting.structure import Structure
+from heldout.tables.target import Target
+
+Positions = NDArray[np.integer[Any]]
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Training, validation and train_dev rows, and the folds that candidates are scored on.
+
+    `folds` holds pairs of row positions, to fit on and to score: one pair for a plain holdout,
+    and in time order if there is a time. train_dev rows are in no fold.
+    """
+
+    features: pl.DataFrame
+    labels: Array
+    target: Target
+    structure: Structure
+    parts: NDArray[np.uint8]
+    folds: list[tuple[Positions, Positions]]
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not np.isin(self.parts, (Part.TRAIN, Part.VALIDATION, Part.TRAIN_DEV)).all():
+            raise RefusedError("A search may see training, validation and train_dev rows only.")
+        if not self.features.width:
+            raise InputError(
+                "No column is left to learn from. Drop fewer columns, or add some with "
+                "`heldout columns --add FILE`."
+            )
+
+    @cached_property
+    def held(self) -> Positions:
+        """The rows that are scored, fold after fold. Held-out predictions come in this order."""
+        return np.concatenate([held for _, held in self.folds])
+
+    @property
+    def classes(self) -> int:
+        """How many classes there are; 0 for regression."""
+        return len(self.target.classes)
+
+    @property
+    def rolls_forward(self) -> bool:
+        """Whether the folds are steps in time, so that none has trained on the latest rows."""
+        return self.structure.time is not None and len(self.folds) > 1
