@@ -16,6 +16,7 @@ Code = Literal[
     "overfit",
     "mismatch",
     "over-tuning",
+    "better-than-possible",
 ]
 Stage = Literal["best_possible", "train", "train_dev", "validation", "test"]
 
@@ -85,9 +86,12 @@ class Explanation(Result, frozen=True, kw_only=True):
     def codes(self) -> list[str]:
         return [verdict.code for verdict in self.verdicts]
 
+    def level(self, stage: Stage) -> Level | None:
+        return next((level for level in self.levels if level.stage == stage), None)
+
     def blocks(self) -> list[Block]:
         lines = [f"{v.code}: {v.message} {v.next_step}" for v in self.verdicts]
-        lines = lines or ["No gap between the scores is both beyond noise and large enough to matter."]
+        lines = lines or ["No gap between the scores is both beyond noise and large."]
         if self.learning_curve is not None:
             lines.append(str(self.learning_curve.message))
         return [Heading("Diagnosis"), *map(Line, lines)]

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +27,12 @@ class Schedule:
 
 
 def run_epochs(
-    steps: Steps, train: Rows, validation: Rows | None, schedule: Schedule, monitor: Monitor
+    steps: Steps,
+    train: Rows,
+    validation: Rows | None,
+    schedule: Schedule,
+    monitor: Monitor,
+    after_epoch: Callable[[Forward], None] | None = None,
 ) -> tuple[Forward | None, Stopped]:
     """The model at its best epoch (None if no epoch was usable), and why the loop ended."""
     random = np.random.default_rng(schedule.seed)
@@ -37,6 +42,8 @@ def run_epochs(
         stop = monitor.report(train_loss, mean_loss(steps, validation) if validation else None)
         if monitor.is_best:
             best = steps.snapshot()
+        if after_epoch and not monitor.blew_up:
+            after_epoch(steps.forward)
         if stop:
             break
         if is_past(schedule.deadline):

@@ -15,6 +15,7 @@ _RISE_AT_THE_END = 0.25
 # A straight line makes a quarter of its fall in its last quarter, a settled curve nearly none.
 _LATE_SHARE_OF_A_CRAWL = 0.1
 _EPOCHS_TO_JUDGE_A_TREND = 4
+_FIRST_LEAP = 0.05  # a smaller one may be the error of an initial loss read on few rows
 
 
 class Monitor:
@@ -52,6 +53,11 @@ class Monitor:
     def is_best(self) -> bool:
         """Whether the epoch just reported is the best so far: the time to save the weights."""
         return self.best_epoch == len(self._train)
+
+    @property
+    def blew_up(self) -> bool:
+        """Whether the epoch just reported left weights that are of no use."""
+        return self._stopped == "diverged"
 
     def report(self, train_loss: SupportsFloat, validation_loss: SupportsFloat | None) -> bool:
         """Record one epoch, and return True if training should stop. Lower losses are better.
@@ -100,10 +106,14 @@ class Monitor:
         )
 
     def verdict(self) -> RateVerdict | None:
-        if self._stopped == "diverged" or (self._train and self._rose_by(_RISE_AT_THE_END)):
+        if self.blew_up or (self._train and self._rose_by(_RISE_AT_THE_END)):
             return "diverged"
-        curves = [*self._initial, *self._train], self._validation
-        return "slow-convergence" if all(map(_still_falling, curves)) else None
+        if not _still_falling(self._validation):
+            return None
+        # On a large table most of the fall is within the first epoch, and must be counted.
+        leapt = self._train[0] < (1 - _FIRST_LEAP) * (self._initial or self._train)[0]
+        train = [*self._initial, *self._train] if leapt else self._train
+        return "slow-convergence" if _still_falling(train) else None
 
     def _rose_by(self, share: float) -> bool:
         start = (self._initial or self._train)[0]

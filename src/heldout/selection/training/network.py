@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -35,22 +35,28 @@ class DivergedError(HeldoutError):
 
 
 @dataclass(frozen=True)
-class Trained:
-    """A model at its best epoch, and how it got there."""
+class Predictor:
+    """Features in; a probability for each class, or a value, out."""
 
     forward: Forward
-    curve: TrainingCurve
     label_scale: tuple[float, float] | None
     """The mean and spread of a regression's training labels."""
 
-    def predict(self, features: Floats) -> NDArray[np.float64]:
-        """A probability for each class, or a value, for each row."""
+    def __call__(self, features: Floats) -> NDArray[np.float64]:
         outputs = outputs_of(self.forward, np.ascontiguousarray(features, np.float32))
         if self.label_scale is not None:
             mean, spread = self.label_scale
             return outputs[:, 0].astype(np.float64) * spread + mean
         shares = probabilities(outputs).astype(np.float64)
         return np.ascontiguousarray(shares / shares.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model at its best epoch, and how it got there."""
+
+    predict: Predictor
+    curve: TrainingCurve
 
 
 @dataclass(frozen=True)
@@ -103,10 +109,12 @@ class Network(ABC):
         seed: int = 0,
         deadline: float | None = None,
         rival: float | None = None,
+        watch: Callable[[Predictor], None] | None = None,
     ) -> Trained:
         """Train until the loss on `stop` no longer falls, or without it for all the epochs.
 
-        `classes` is 0 for regression.
+        `classes` is 0 for regression. `watch` is lent the model after each epoch that did not
+        blow up.
         """
         scale = None if classes else (float(train.labels.mean()), float(train.labels.std()) or 1.0)
         train, stop = _prepared(train, scale), _prepared(stop, scale) if stop else None
@@ -133,13 +141,14 @@ class Network(ABC):
             deadline=deadline,
             rival=rival,
         )
-        best, ended = run_epochs(steps, train, stop, schedule, monitor)
+        lend = (lambda forward: watch(Predictor(forward, scale))) if watch else None
+        best, ended = run_epochs(steps, train, stop, schedule, monitor, lend)
         if monitor.verdict() and tested is None and not is_past(deadline):
             tested = test_rates()
         curve = monitor.curve(ended, tested)
         if best is None or (stop is None and curve.verdict == "diverged"):
             raise DivergedError(curve)
-        return Trained(best, curve, scale)
+        return Trained(Predictor(best, scale), curve)
 
 
 def require_count(name: str, value: object) -> None:
