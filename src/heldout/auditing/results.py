@@ -121,7 +121,9 @@ class Audit(Result, frozen=True):
             blocks += finding.blocks()
         if self.skipped or self.sampled:
             blocks.append(Heading("How far the checks went"))
-        return blocks + _limit_lines("Skipped", self.skipped) + _limit_lines("Sampled", self.sampled)
+        return (
+            blocks + _limit_lines("Skipped", self.skipped) + _limit_lines("Sampled", self.sampled)
+        )
 
     def _summary(self) -> str:
         ran = f"{len(self.checks)} check{'s' * (len(self.checks) != 1)}"

@@ -1,0 +1,68 @@
+"""Check new rows against the training rows, before they are added or predicted.
+
+No model is fitted, so this takes hundredths of a second and does not import scikit-learn.
+"""
+
+import polars as pl
+
+from heldout.auditing.comparison import (
+    Comparison,
+    amount_findings,
+    missing_finding,
+    scale_findings,
+    shift_finding,
+)
+from heldout.auditing.labels import class_counts, unknown_classes
+from heldout.auditing.results import Finding
+from heldout.errors import listed
+from heldout.phrases import say
+from heldout.tables.roles import Roles
+from heldout.tables.target import Target
+
+
+def check_batch(
+    training: pl.DataFrame, new: pl.DataFrame, roles: Roles, target: Target | None
+) -> list[Finding]:
+    """What is amiss with a batch, the blocking findings first.
+
+    Both frames are canonical, and a few thousand training rows are enough. If the batch has a
+    target column, its classes, or the scale of its amounts, are checked too.
+    """
+    comparison = Comparison.of(training, new, roles, say("new rows"))
+    findings = _column_findings(comparison)
+    if len(new) and target is not None and target.name in new.columns:
+        findings += _label_findings(comparison, new[target.name], target)
+    if len(new) and len(training):
+        findings += scale_findings(comparison)
+        plain = [name for name in comparison.columns if name not in comparison.rescaled]
+        if gaps := comparison.shifted(plain):
+            findings.append(shift_finding(gaps, comparison.where))
+    return sorted(findings, key=lambda finding: not finding.blocking)
+
+
+def _column_findings(comparison: Comparison) -> list[Finding]:
+    old, new, roles = comparison.old.columns, comparison.new.columns, comparison.roles
+    had, has = set(old), set(new)
+    missing = [name for name in roles.features(old) if name not in has]
+    findings = [missing_finding(missing, comparison.where)] if missing else []
+    if extra := [name for name in roles.features(new) if name not in had]:
+        findings.append(
+            Finding(
+                code="extra-columns",
+                blocking=False,
+                message=say(
+                    "The new rows have {columns}, which the training rows lack and no model reads.",
+                    columns=listed(extra),
+                ),
+                fix=say("To make a column a feature, give it for all rows: heldout columns --add."),
+                columns=tuple(extra),
+            )
+        )
+    return findings
+
+
+def _label_findings(comparison: Comparison, labels: pl.Series, target: Target) -> list[Finding]:
+    if target.task != "regression":
+        unknown = unknown_classes(class_counts(labels), target, comparison.where)
+        return [unknown] if unknown else []
+    return amount_findings(comparison, target.name)
