@@ -1,0 +1,144 @@
+"""A table's rows as points, and their near neighbours found through randomly shifted grids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log2
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from heldout.similarity.crowding import value_codes
+from heldout.similarity.pairs import (
+    Pairs,
+    Positions,
+    bucket_neighbours,
+    chosen,
+    distinct_pairs,
+    joined,
+    renumbered,
+)
+from heldout.tables.hashing import GOLDEN, mix
+
+Points = NDArray[np.float32]
+
+_CELL = 0.6
+_FINE_CELL = 0.02
+_MISSING = 1_000.0
+_SAMPLE = 4_000
+_ROUNDS = 12
+# Each column sits out one round in so many, so that no changed cell can hide a pair.
+_TURNS = 4
+_EXTRA_BITS = 5
+_PAIRS_A_ROW = 3
+_CELLS_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    values: Points
+    """A line for each column that varies, the most telling first; unequal texts lie far apart."""
+    bits: NDArray[np.float64]
+    """For each column, the surprise when two rows fall in one cell of the grid."""
+    fine_bits: NDArray[np.float64]
+    """The same, when they all but agree."""
+
+    def neighbours(self, reach: float, but: int) -> Pairs:
+        """Pairs of rows within reach in all columns but so many; a few for each row at most."""
+        rows = self.values.shape[1]
+        found, count = [], 0
+        for turn in range(_ROUNDS):
+            found.append(self._within(self._cellmates(turn, spare=but > 0), reach, but))
+            count += len(found[-1][0])
+            if count > _PAIRS_A_ROW * rows + 100_000 and turn + 1 >= _TURNS:
+                break
+        return distinct_pairs(joined(found))
+
+    def distances(self, pairs: Pairs, forgiven: Sequence[int]) -> Points:
+        """Each pair's largest difference in a column, once so many larger ones are forgiven."""
+        result = np.empty((len(forgiven), len(pairs[0])), np.float32)
+        step = max(1, _CELLS_AT_ONCE // len(self.values))
+        for start in range(0, len(pairs[0]), step):
+            first, second = chosen(pairs, slice(start, start + step))
+            gaps = np.abs(self.values.take(first, 1) - self.values.take(second, 1))
+            if any(forgiven):
+                gaps = np.sort(gaps.T).T[[-1 - count for count in forgiven]]
+            else:
+                gaps = gaps.max(axis=0)
+            result[:, start : start + step] = gaps
+        return result
+
+    def _cellmates(self, turn: int, spare: bool) -> Pairs:
+        """Neighbours in the cells of one grid, over just enough columns to part most rows."""
+        width, rows = self.values.shape
+        draws = mix(np.arange(width, dtype=np.uint64), turn)
+        shifts = (mix(draws) >> np.uint64(40)).astype(np.float32) / 2**24
+        columns = np.argsort(draws)
+        if spare:
+            columns = columns[columns % _TURNS != turn % _TURNS]
+        enough = np.searchsorted(np.cumsum(self.bits[columns]), log2(rows) + _EXTRA_BITS)
+        columns = columns[: enough + 1]
+        cells = np.zeros(rows, np.uint64)
+        for column in columns:
+            cell = np.floor(self.values[column] * np.float32(1 / _CELL) + shifts[column])
+            cells += cell.astype(np.int64).view(np.uint64)
+            cells *= np.uint64(GOLDEN)
+        cells = mix(cells)
+        shared = np.zeros(rows, bool)
+        shared[np.concatenate(bucket_neighbours(cells))] = True
+        members = np.flatnonzero(shared)
+        # Along a random direction, a copy stays next to its original even in a crowded cell.
+        along = np.zeros(len(members))
+        for column in columns:
+            along += self.values[column][members] * (np.float64(shifts[column]) - 0.5)
+        return renumbered(bucket_neighbours(cells[members], along), members)
+
+    def _within(self, pairs: Pairs, reach: float, but: int) -> Pairs:
+        misses = np.zeros(len(pairs[0]), np.int32)
+        for column in self.values:
+            misses += np.abs(column[pairs[0]] - column[pairs[1]]) > reach
+            if not (keep := misses <= but).all():
+                pairs, misses = chosen(pairs, keep), misses[keep]
+            if not len(misses):
+                break
+        return pairs
+
+
+def grid_of(table: pl.DataFrame, rows: Positions) -> Grid:
+    """The grid of these rows, which come in a random order that their content decides."""
+    columns = [table.get_column(name) for name in sorted(table.columns)] if len(rows) > 1 else []
+    samples = [_coordinates(values.gather(rows[:_SAMPLE])) for values in columns]
+    bits, fine_bits = (
+        np.array([_bits(sample, cell) for sample in samples]) for cell in (_CELL, _FINE_CELL)
+    )
+    order = [int(i) for i in np.argsort(-bits, kind="stable") if _varies(columns[i])]
+    values = np.empty((len(order), len(rows)), np.float32)
+    for line, i in zip(values, order, strict=True):
+        _coordinates(columns[i], rows[:_SAMPLE]).take(rows, out=line, mode="clip")
+    return Grid(values, bits[order], fine_bits[order])
+
+
+def _varies(values: pl.Series) -> bool:
+    return values.head(100).n_unique() > 1 or values.n_unique() > 1
+
+
+def _coordinates(values: pl.Series, sample: Positions | slice = slice(None)) -> Points:
+    """Numbers in units of their spread, with the tails drawn in; anything else as codes."""
+    if values.dtype in (pl.String, pl.Boolean, pl.Null):
+        return value_codes(values).astype(np.float32)
+    numbers = values.to_physical().cast(pl.Float64).to_numpy()
+    levels = np.unique(numbers[sample])
+    levels = levels[np.isfinite(levels)]
+    if len(levels) < 2:
+        return value_codes(values).astype(np.float32)
+    # Among few levels, a code such as 999 for "unknown" must not set the scale.
+    share, spreads = (0.25, 1) if len(levels) < 100 else (0.02, 3)
+    low, middle, high = (levels[round(q * (len(levels) - 1))] for q in (share, 0.5, 1 - share))
+    with np.errstate(over="ignore", invalid="ignore"):
+        scaled = np.arcsinh(((numbers - middle) * (spreads / (high - low))).astype(np.float32))
+    return np.asarray(np.nan_to_num(scaled, False, _MISSING, 2 * _MISSING, -_MISSING))
+
+
+def _bits(coordinates: Points, cell: float) -> float:
+    counts = np.unique(np.floor(coordinates / cell), return_counts=True)[1]
+    return round(2 * log2(len(coordinates)) - log2(int(counts @ counts)), 6)

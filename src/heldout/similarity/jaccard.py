@@ -1,0 +1,156 @@
+"""Find the pairs of shingle sets whose Jaccard similarity reaches a threshold.
+
+With shingles ordered from rare to common, two similar sets must share one of their first few
+(the prefix filter), so only sets that do are compared. Every pair is then counted out in full.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array
+
+from heldout.similarity.pairs import (
+    Pairs,
+    Positions,
+    bucket_neighbours,
+    chosen,
+    distinct_pairs,
+    joined,
+    run_starts,
+)
+from heldout.similarity.shingles import Shingles
+from heldout.tables.hashing import mix
+
+# Keeps a pair that lies exactly on the threshold from being lost to rounding.
+_SLACK = 1e-9
+_STEPS_AT_ONCE = 4_000_000
+_LINKING_STEPS = 5_000_000
+_LINKING_STEPS_A_SET = 50
+_MINHASHES = 8
+
+
+@dataclass(frozen=True)
+class Sets:
+    shared: csr_array
+    """A row for each set; a column for each shingle that can be shared, the rarest first."""
+    sizes: Positions
+    """The full size of each set, counting the shingles that it alone has."""
+
+    def take(self, rows: Positions) -> "Sets":
+        return Sets(self.shared[rows], self.sizes[rows])
+
+    def hopeful(self, threshold: float) -> NDArray[np.bool_]:
+        """Which sets share enough of their shingles to be similar to any other."""
+        shared = np.diff(self.shared.indptr)
+        return np.asarray((shared > 0) & (shared >= threshold * self.sizes - _SLACK))
+
+
+def sets_of(shingles: Shingles, boundary: int | None = None) -> Sets:
+    """The texts' sets. With a boundary, a shingle is shared only if it occurs on both sides."""
+    keys, count = shingles.keys, len(shingles.signatures)
+    low = np.uint64(2**shingles.position_bits - 1)
+    owners = (keys & low).view(np.int64)
+    sizes = np.bincount(owners, minlength=count)
+    follows = np.zeros(len(keys) + 1, bool)
+    follows[1:-1] = keys[1:] ^ keys[:-1] <= low
+    repeated = np.flatnonzero(follows[1:] | follows[:-1])
+    bounds = np.flatnonzero(np.r_[~follows[repeated], True])
+    owners = owners[repeated]
+    frequency = np.diff(bounds)
+    columns = np.arange(len(frequency))
+    if boundary is not None:
+        columns = columns[(owners[bounds[:-1]] < boundary) & (owners[bounds[1:] - 1] >= boundary)]
+    # NumPy sorts 16 bits by radix, and the order among the commonest shingles hardly matters.
+    rarity = np.minimum(frequency[columns], 2**16 - 1).astype(np.uint16)
+    matrix = csc_array((np.ones(len(owners), np.int32), owners, bounds), (count, len(frequency)))
+    return Sets(matrix[:, columns[np.argsort(rarity, kind="stable")]].tocsr(), sizes)
+
+
+def similar_pairs(a: Sets, b: Sets, threshold: float) -> Iterator[Pairs]:
+    """Every similar pair of a set of a and a set of b, a batch at a time."""
+    for pairs in _candidates(a, b, _prefixes(a, threshold), _prefixes(b, threshold), threshold):
+        yield _verified(a, b, pairs, threshold)
+
+
+def similar_links(sets: Sets, threshold: float) -> Pairs:
+    """Similar pairs that connect the sets' clusters, in time that grows with their number.
+
+    All pairs are found through the rarer shingles, as far as a budget allows. Sets that share
+    a commoner one are compared with a neighbour that also shares a MinHash value.
+    """
+    prefixes = _prefixes(sets, threshold)
+    steps = np.cumsum(np.bincount(prefixes.indices, minlength=prefixes.shape[1]) ** 2)
+    rare = int(np.searchsorted(steps, _LINKING_STEPS + _LINKING_STEPS_A_SET * len(sets.sizes)))
+    head = prefixes[:, :rare]
+    found = [chosen(p, p[0] < p[1]) for p in _candidates(sets, sets, head, head, threshold)]
+    if rare < prefixes.shape[1]:
+        found.append(_minhash_neighbours(sets, prefixes[:, rare:]))
+    return _verified(sets, sets, distinct_pairs(joined(found)), threshold)
+
+
+def _prefixes(sets: Sets, threshold: float) -> csr_array:
+    """Each set without its commonest shingles, which alone could not make it similar to another."""
+    matrix = sets.shared
+    counts = np.diff(matrix.indptr)
+    needed = np.maximum(np.ceil(threshold * sets.sizes - _SLACK).astype(np.intp), 1)
+    lengths = np.maximum(counts - needed + 1, 0)
+    keep = np.arange(matrix.nnz) < np.repeat(matrix.indptr[:-1] + lengths, counts)
+    bounds = np.r_[0, np.cumsum(lengths)]
+    return csr_array((matrix.data[keep], matrix.indices[keep], bounds), matrix.shape)
+
+
+def _candidates(
+    a: Sets, b: Sets, prefixes_a: csr_array, prefixes_b: csr_array, threshold: float
+) -> Iterator[Pairs]:
+    """Pairs whose prefixes share so much that the rest could make them similar."""
+    holders = prefixes_a.T.tocsr()
+    rest_a = np.diff(a.shared.indptr) - np.diff(prefixes_a.indptr)
+    rest_b = np.diff(b.shared.indptr) - np.diff(prefixes_b.indptr)
+    for batch in _batches(prefixes_b @ np.diff(holders.indptr).astype(np.int64)):
+        common = (prefixes_b[batch] @ holders).tocoo()
+        i, j = common.col.astype(np.intp), common.row.astype(np.intp) + batch.start
+        most = common.data + np.maximum(rest_a[i], rest_b[j])
+        most = np.minimum(most, np.minimum(a.sizes[i], b.sizes[j]))
+        yield chosen((i, j), _reaches(most, a.sizes[i] + b.sizes[j], threshold))
+
+
+def _minhash_neighbours(sets: Sets, common: csr_array) -> Pairs:
+    matrix = sets.shared
+    shingles = np.arange(matrix.shape[1], dtype=np.uint64)
+    minhashes = np.array(
+        [
+            np.minimum.reduceat(mix(shingles, seed)[matrix.indices], matrix.indptr[:-1])
+            for seed in range(_MINHASHES)
+        ]
+    )
+    entries = common.tocoo()
+    owner, shingle = entries.row.astype(np.intp), entries.col.astype(np.uint64)
+    # A set with few common shingles needs all its chances; with many, two for each are plenty.
+    found = []
+    for turn in range(2):
+        which = (shingle + np.uint64(turn * _MINHASHES // 2)) % np.uint64(_MINHASHES)
+        first, second = bucket_neighbours(mix(minhashes[which, owner] + shingle))
+        found.append((owner[first], owner[second]))
+    return joined(found)
+
+
+def _verified(a: Sets, b: Sets, pairs: Pairs, threshold: float) -> Pairs:
+    sizes = a.sizes[pairs[0]] + b.sizes[pairs[1]]
+    common = np.zeros(len(sizes), np.intp)
+    for batch in _batches(sizes):
+        both = a.shared[pairs[0][batch]].multiply(b.shared[pairs[1][batch]])
+        common[batch] = np.diff(both.indptr)
+    return chosen(pairs, _reaches(common, sizes, threshold))
+
+
+def _reaches(common: Positions, both_sizes: Positions, threshold: float) -> NDArray[np.bool_]:
+    return common >= threshold * (both_sizes - common) - _SLACK
+
+
+def _batches(steps: Positions) -> list[slice]:
+    """Consecutive items in batches of bounded work, and so of bounded memory."""
+    starts = np.flatnonzero(run_starts(np.cumsum(steps) // _STEPS_AT_ONCE)).tolist()
+    return [slice(start, stop) for start, stop in pairwise([*starts, len(steps)])]

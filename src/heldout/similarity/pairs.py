@@ -1,0 +1,92 @@
+"""Pairs of row positions, and the clusters that they form."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+Positions = NDArray[np.intp]
+Pairs = tuple[Positions, Positions]
+
+
+def joined(pieces: Iterable[Pairs]) -> Pairs:
+    """The pairs of all the pieces, one after another."""
+    none = np.empty(0, np.intp)
+    first, second = zip((none, none), *pieces, strict=True)
+    return np.concatenate(first), np.concatenate(second)
+
+
+def chosen(pairs: Pairs, keep: NDArray[Any] | slice) -> Pairs:
+    return pairs[0][keep], pairs[1][keep]
+
+
+def renumbered(pairs: Pairs, rows: Positions) -> Pairs:
+    """Pairs among some chosen rows, as positions in the whole table."""
+    return rows[pairs[0]], rows[pairs[1]]
+
+
+def distinct_pairs(pairs: Pairs) -> Pairs:
+    """Each pair once, its lower position first, in order."""
+    keys = np.sort(np.minimum(*pairs) << 32 | np.maximum(*pairs))
+    keys = keys[run_starts(keys)]
+    return keys >> 32, keys & 0xFFFFFFFF
+
+
+def run_starts(ordered: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where a value differs from the one before it."""
+    starts = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
+    return starts
+
+
+def distinct_rows(hashes: NDArray[np.uint64]) -> tuple[Positions, Pairs]:
+    """One row for each hash, in the hashes' order, and a link to it from each of its twins.
+
+    Searches run on these rows, so that neither copies nor the order of the rows affect them.
+    """
+    order = np.argsort(hashes)
+    starts = run_starts(hashes[order])
+    rows = np.minimum.reduceat(order, np.flatnonzero(starts)) if len(order) else order
+    first = rows[np.cumsum(starts) - 1]
+    return rows, chosen((first, order), first != order)
+
+
+def bucket_neighbours(buckets: NDArray[np.uint64], along: NDArray[Any] | None = None) -> Pairs:
+    """Pair each item with the next in its bucket: never more pairs than items.
+
+    `buckets` holds hashes. Within a bucket, items stand in the order of `along`, if given.
+    """
+    bits = np.uint64(len(buckets).bit_length())
+    order = np.arange(len(buckets)) if along is None else np.argsort(along, kind="stable")
+    # The position rides in the hash's low bits, since a sort is much faster than an argsort.
+    keys = (buckets if along is None else buckets[order]) >> bits << bits
+    keys |= np.arange(len(keys), dtype=np.uint64)
+    keys.sort()
+    second = np.flatnonzero(~run_starts(keys >> bits))
+    low = (np.uint64(1) << bits) - np.uint64(1)
+    return order[keys[second - 1] & low], order[keys[second] & low]
+
+
+def clusters(pairs: Pairs, count: int) -> Positions:
+    """A number for each of `count` rows, shared by the rows that the pairs connect."""
+    graph = coo_array((np.ones(len(pairs[0]), bool), pairs), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1], np.intp)
+
+
+def across(links: Pairs, rows_a: int, rows_b: int) -> Pairs:
+    """From links within a followed by b: each row of b whose cluster reaches a, with a row of a.
+
+    That is a row which it is linked to itself, where there is one.
+    """
+    cluster = clusters(links, rows_a + rows_b)
+    first = np.full(len(cluster), rows_a)
+    np.minimum.at(first, cluster[:rows_a], np.arange(rows_a))
+    partner = first[cluster[rows_a:]]
+    low, high = distinct_pairs(links)
+    direct = (low < rows_a) & (high >= rows_a)
+    partner[high[direct] - rows_a] = low[direct]
+    matched = np.flatnonzero(partner < rows_a)
+    return partner[matched], matched

@@ -1,0 +1,156 @@
+"""Texts as hashes of their word 3-grams, computed from bytes with no Python loop over words.
+
+A word is a run of letters, digits and underscores, after NFKC normalisation and lower-casing.
+In scripts written without spaces each character is a word, and so is each emoji. A text of one
+or two words has one shingle; a text without words has none.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from heldout.similarity.pairs import Positions
+from heldout.tables.hashing import FIRST, GOLDEN, SECOND
+
+Hashes = NDArray[np.uint64]
+
+_ALONE = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}]"
+_IN_WORD = r"[\p{L}\p{N}\p{M}_]"
+_SEPARATOR, _LETTER, _WORD = range(3)
+# Emoji and the rarer Chinese characters lie below this; beyond it are only tags and private use.
+_CODE_POINTS = 0x40000
+# Chunks that fit the processor's cache are several times faster than one pass.
+_CHUNK_BYTES = 400_000
+_FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
+_ASCII = bytes(
+    ord(chr(byte).lower()) if chr(byte).isalnum() or chr(byte) == "_" else 0 for byte in range(128)
+) + bytes(range(128, 256))
+
+
+@dataclass(frozen=True)
+class Shingles:
+    keys: Hashes
+    """Sorted and distinct: a shingle's hash in the high bits, its text's position in the low."""
+    position_bits: int
+    signatures: Hashes
+    """One hash a text, equal for texts with the same words."""
+
+
+def shingles_of(texts: pl.Series) -> Shingles:
+    """The shingles of every text of a String column."""
+    texts = _folded(texts.fill_null(""))
+    bits = len(texts).bit_length()
+    ends = np.cumsum(texts.str.len_bytes().to_numpy() + 1, dtype=np.int64)
+    starts = np.unique(np.searchsorted(ends, np.arange(0, ends[-1], _CHUNK_BYTES))).tolist()
+    chunks = [texts[a:b] for a, b in zip(starts, [*starts[1:], len(texts)], strict=True)]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        pieces = list(pool.map(_chunk_keys, chunks, starts, [bits] * len(starts)))
+    keys, signatures = map(np.concatenate, zip(*pieces, strict=True))
+    del pieces
+    keys.sort()
+    repeats = np.flatnonzero(keys[1:] == keys[:-1])
+    return Shingles(np.delete(keys, repeats) if len(repeats) else keys, bits, signatures)
+
+
+def _folded(texts: pl.Series) -> pl.Series:
+    """Normalise the texts that are not ASCII; the others are lower-cased faster as bytes."""
+    wide = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
+    if wide.is_empty():
+        return texts
+    return texts.scatter(wide, texts.gather(wide).str.normalize("NFKC").str.to_lowercase())
+
+
+def _chunk_keys(texts: pl.Series, offset: int, bits: int) -> tuple[Hashes, Hashes]:
+    # The padding lets eight bytes be read at any word, and puts a separator at both ends.
+    data = b"\0" + texts.str.join(" ").cast(pl.Binary).item().translate(_ASCII) + bytes(8)
+    letters, starts, ends = _words(data)
+    text_starts = np.r_[0, np.cumsum(texts.str.len_bytes().to_numpy() + 1, dtype=np.int64)]
+    hashes, counts = _trigrams(
+        _word_hashes(letters, starts, ends - starts), np.searchsorted(starts, text_starts + 1)
+    )
+    signatures = np.zeros(len(texts), np.uint64)
+    signatures[counts > 0] = np.add.reduceat(hashes, (np.cumsum(counts) - counts)[counts > 0])
+    hashes &= np.uint64(2**64 - 2**bits)
+    hashes |= np.repeat(np.arange(offset, offset + len(texts), dtype=np.uint64), counts)
+    return hashes, signatures
+
+
+def _words(data: bytes) -> tuple[NDArray[np.uint8], Positions, Positions]:
+    """The bytes, and where each word starts and ends in them."""
+    letters = np.frombuffer(data, np.uint8)
+    inside = letters != 0
+    if data.isascii():
+        edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
+        return letters, edges[::2], edges[1::2]
+    leads, lengths, kinds = _wide_characters(letters)
+    for byte in range(4):
+        inside[leads[(kinds == _SEPARATOR) & (lengths > byte)] + byte] = False
+    cut = ~inside
+    cut[1:] |= ~inside[:-1]
+    cut[leads[kinds == _WORD]] = True
+    cut[(leads + lengths)[kinds == _WORD]] = True
+    starts = np.flatnonzero(cut & inside)
+    return letters, starts, np.flatnonzero(cut[1:] & inside[:-1]) + 1
+
+
+def _wide_characters(letters: NDArray[np.uint8]) -> tuple[Positions, Positions, NDArray[np.uint8]]:
+    """The position, length in bytes and kind of each character that is not ASCII."""
+    leads = np.flatnonzero(letters >= 0xC0)
+    first = letters[leads]
+    lengths = 2 + (first >= 0xE0) + (first >= 0xF0).astype(np.intp)
+    points = np.frombuffer(letters[letters >= 0x80].tobytes().decode().encode("utf-32-le"), "<u4")
+    return leads, lengths, _kinds().take(points, mode="clip")
+
+
+@cache
+def _kinds() -> NDArray[np.uint8]:
+    points = np.arange(_CODE_POINTS, dtype="<u4")
+    # Surrogates are no characters, and the emoji variation selectors belong to no word.
+    points[0xD800:0xE000] = points[0xFE00:0xFE10] = ord(" ")
+    every = pl.Series([points.tobytes().decode("utf-32-le")]).str.extract_all("(?s).")[0]
+    alone, in_word = (every.str.contains(kind).to_numpy() for kind in (_ALONE, _IN_WORD))
+    return np.select([alone, in_word], [_WORD, _LETTER], _SEPARATOR).astype(np.uint8)
+
+
+def _word_hashes(letters: NDArray[np.uint8], starts: Positions, lengths: Positions) -> Hashes:
+    eights = np.ndarray(len(letters) - 7, "<u8", letters, strides=(1,))
+    hashes = _stirred(eights[starts] & _FIRST_BYTES.take(lengths, mode="clip"))
+    long = np.flatnonzero(lengths > 8)
+    if len(long):
+        pieces = (lengths[long] - 1) // 8
+        firsts = np.cumsum(pieces) - pieces
+        word = np.repeat(long, pieces)
+        skip = 8 * (np.arange(len(word)) - np.repeat(firsts, pieces) + 1)
+        rest = eights[starts[word] + skip] & _FIRST_BYTES.take(lengths[word] - skip, mode="clip")
+        salted = _stirred(rest) + skip.astype(np.uint64)
+        hashes[long] += np.add.reduceat(_stirred(salted), firsts)
+    return hashes
+
+
+def _trigrams(words: Hashes, first_words: Positions) -> tuple[Hashes, Positions]:
+    """The hashes of the texts' shingles, and how many each text has."""
+    counts = np.diff(first_words)
+    last = first_words[1:] - 1
+    second = np.zeros(len(words), np.uint64)
+    np.multiply(words[1:], np.uint64(GOLDEN), out=second[:-1])
+    second[last[counts > 0]] = 0
+    third = np.zeros(len(words), np.uint64)
+    np.multiply(second[1:], np.uint64(SECOND), out=third[:-1])
+    third[last[counts > 0]] = 0
+    keep = np.ones(len(words), bool)
+    keep[last[counts > 1]] = keep[last[counts > 2] - 1] = False
+    second += words
+    second += third
+    return _stirred(second[keep]), np.where(counts > 2, counts - 2, counts > 0)
+
+
+def _stirred(values: Hashes) -> Hashes:
+    """Scramble in place. Half of `mix` is enough here, where it is the inner loop."""
+    values *= np.uint64(FIRST)
+    values ^= values >> np.uint64(29)
+    values *= np.uint64(SECOND)
+    return values
