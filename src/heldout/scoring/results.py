@@ -10,7 +10,7 @@ from heldout.results import Result
 from heldout.scoring.options import ThresholdGoal
 from heldout.tables.roles import Task
 
-Unit = Literal["row", "group", "time block"]
+Unit = Literal["row", "group", "time block", "group and time block"]
 Verdict = Literal["better", "no-better", "worse"]
 """`no-better` means that the paired interval holds zero, or that there is none."""
 

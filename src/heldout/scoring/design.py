@@ -1,0 +1,181 @@
+"""The units that vary independently (rows, groups, stretches of time) and a score's variance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from heldout.scoring.influence import Measured
+from heldout.scoring.inputs import Array, Units, taken
+from heldout.scoring.results import Unit
+
+TIME_BLOCKS = 10
+_PIECES_A_BLOCK = 4
+_MOST_MEMORY = 0.85
+
+
+@dataclass(frozen=True)
+class Deviations:
+    """How far the score falls without each unit. `repeats` counts the units behind each value."""
+
+    values: Array
+    units: int
+    effective: float
+    """How many equal units these are worth."""
+    repeats: Array | None = None
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A score's variance, with the degrees of freedom that the units and their tails leave."""
+
+    variance: float
+    effective: float
+    tail_freedom: float
+    memory: float = 0.0
+    """The correlation between neighbouring stretches of time."""
+
+
+Deviate = Callable[[Array | None], Deviations | None]
+"""From each row's unit (None: itself) to deviations; None if one unit holds all that counts."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """Each row's group, its piece of time (four pieces make a block), and its weight."""
+
+    group: Array | None = None
+    piece: Array | None = None
+    block: Array | None = None
+    weight: Array | None = None
+
+    @classmethod
+    def of(cls, units: Units) -> "Design":
+        group = None if units.group is None else _compact(units.group)
+        if units.time is None:
+            return cls(group, weight=units.weight)
+        piece, block = _stretches(units.time)
+        if group is not None and not block.any():
+            return cls(group, weight=units.weight)
+        if group is not None and not group.any():
+            group = None
+        return cls(group, piece, block, units.weight)
+
+    @property
+    def plain(self) -> bool:
+        return self.group is None and self.block is None and self.weight is None
+
+    def describe(self, rows: int) -> tuple[Unit, int]:
+        """The kind of unit and how many there are. With groups and time, groups are counted."""
+        if self.group is not None:
+            kind: Unit = "group" if self.block is None else "group and time block"
+            return kind, int(np.count_nonzero(np.bincount(self.group)))
+        return ("row", rows) if self.block is None else ("time block", int(self.block.max()) + 1)
+
+    def take(self, rows: Array) -> "Design":
+        group = None if self.group is None else _compact(self.group[rows])
+        return Design(group, *(taken(part, rows) for part in (self.piece, self.block, self.weight)))
+
+    def spread(self, deviate: Deviate) -> Spread | None:
+        """The jackknife over this design's units; None if there are too few to tell."""
+        if self.block is None:
+            return _summary(deviate(self.group))
+        in_time = _with_memory(_summary(deviate(self.block)), deviate(self.piece))
+        if self.group is None or in_time is None:
+            return in_time
+        both = _compact(self.group * TIME_BLOCKS + self.block)
+        return _crossed(_summary(deviate(self.group)), in_time, _summary(deviate(both)))
+
+    def deviate(self, measured: Measured) -> Deviate:
+        """A built-in metric's deviations, summed from its rows' slopes and never recomputed."""
+        if self.plain:
+            return lambda _: independent(measured.slope.values, _repeats(measured))
+        slope = measured.slope.by_row()
+        stake = np.ones(len(slope)) if measured.stake is None else measured.stake.by_row() ** 2
+        if self.weight is not None:
+            slope, stake = slope * self.weight, stake * self.weight
+        stake /= stake.sum()
+        return lambda unit: _summed(slope, stake, unit)
+
+    def capacity(self, measured: Measured, rows: int) -> float:
+        """How many equal, independent rows the rows with a stake in the metric are worth."""
+        stake = measured.stake
+        if self.weight is not None:
+            parts = self.weight if stake is None else self.weight * stake.by_row()
+            return float(parts.sum() ** 2 / (parts @ parts))
+        if stake is None or stake.cells is None:
+            return rows
+        return float(
+            (stake.cells.count @ stake.values) ** 2 / (stake.cells.count @ stake.values**2)
+        )
+
+
+def independent(values: Array, repeats: Array | None = None) -> Deviations | None:
+    """Deviations of units that weigh the same."""
+    units = len(values) if repeats is None else int(repeats.sum())
+    return Deviations(values, units, units, repeats) if units > 1 else None
+
+
+def _repeats(measured: Measured) -> Array | None:
+    return None if measured.slope.cells is None else measured.slope.cells.count
+
+
+def _summed(slope: Array, stake: Array, unit: Array | None) -> Deviations | None:
+    if unit is not None:
+        slope, stake = np.bincount(unit, slope), np.bincount(unit, stake)
+    if stake.max() > 1 - 1e-9:
+        return None
+    # A large unit pulls the score towards itself, which hides part of its deviation.
+    return Deviations(slope / (1 - stake), int(np.count_nonzero(stake)), 1 / float(stake @ stake))
+
+
+def _summary(deviations: Deviations | None) -> Spread | None:
+    if deviations is None:
+        return None
+    squares = np.square(deviations.values)
+    counted = squares if deviations.repeats is None else squares * deviations.repeats
+    second, fourth, units = float(counted.sum()), float(counted @ squares), deviations.units
+    freedom = min(max(second**2 / fourth, 1), units - 1) if fourth else units - 1
+    return Spread(second * (units - 1) / units, deviations.effective, freedom)
+
+
+def _with_memory(spread: Spread | None, pieces: Deviations | None) -> Spread | None:
+    """Add the covariance between neighbouring blocks, as an AR(1) series of pieces has it."""
+    if spread is None or pieces is None or not pieces.values.any():
+        return spread
+    values = pieces.values
+    memory = float(np.clip(values[1:] @ values[:-1] / (values @ values), 0, _MOST_MEMORY))
+    length = _PIECES_A_BLOCK
+    seen = 1 - 2 * memory * (1 - memory**length) / (length * (1 - memory**2))
+    return replace(spread, variance=spread.variance / seen, memory=memory)
+
+
+def _crossed(groups: Spread | None, time: Spread, both: Spread | None) -> Spread | None:
+    """Two-way clustering: add the variances, and take away what both of them count."""
+    if groups is None or both is None:
+        return None
+    variance = max(groups.variance + time.variance - both.variance, groups.variance, time.variance)
+
+    def pooled(of_groups: float, of_time: float) -> float:
+        noise = groups.variance**2 / max(of_groups, 1) + time.variance**2 / max(of_time, 1)
+        return max(variance**2 / noise if noise else 1, min(of_groups, of_time))
+
+    effective = 1 + pooled(groups.effective - 1, time.effective - 1)
+    return Spread(variance, effective, pooled(groups.tail_freedom, time.tail_freedom), time.memory)
+
+
+def _compact(codes: Array) -> Array:
+    """Codes that `bincount` can total without more room than the rows take."""
+    if codes.min() >= 0 and codes.max() < len(codes) and codes.min() < codes.max():
+        return codes.astype(np.intp, copy=False)
+    return np.unique(codes, return_inverse=True)[1]
+
+
+def _stretches(time: Array) -> tuple[Array, Array]:
+    """Each row's piece and block: runs of about equal rows, never cut inside a timestamp."""
+    stamps = time.view(np.int64) if time.dtype.kind in "mM" else time
+    in_order, pieces = np.sort(stamps), TIME_BLOCKS * _PIECES_A_BLOCK
+    starts = in_order[np.arange(pieces) * len(stamps) // pieces]
+    piece_starts, block_starts = np.unique(starts), np.unique(starts[::_PIECES_A_BLOCK])
+    piece = piece_starts.searchsorted(stamps, side="right") - 1
+    return piece, (block_starts.searchsorted(piece_starts, side="right") - 1)[piece]
