@@ -5,11 +5,12 @@ the copies in a sparse one. But honest pairs grow in number with their distance,
 stand apart, with an empty ring around them. So the table sets its own tolerance, or has none.
 """
 
-from math import lgamma, log, log2
+from math import log2
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.special import betainc
 
 from heldout.similarity.grid import Grid, grid_of
 from heldout.similarity.pairs import Pairs, Positions, chosen, clusters, joined
@@ -20,11 +21,11 @@ Distances = NDArray[np.float32]
 _WIDEST = 0.1
 _RING = 3
 _REACH = _WIDEST * _RING
-_TOLERANCES = _WIDEST / 1.5 ** np.arange(35)
+_RESOLUTION = 2e-7
+_TOLERANCES = np.geomspace(_WIDEST, _RESOLUTION, 45)
 # Even along a line, the ring holds twice as many honest pairs as the tolerance does.
-_IN_RING = 0.3
-_ENOUGH_PAIRS = 12
-_FALSE_ALARM = 1e-3
+_IN_RING = 0.5
+_FALSE_ALARM = 3e-4
 # A changed cell is forgiven in rows so wide that their other cells cannot agree by chance.
 _WIDE_COLUMNS = 6
 _SPARE_BITS = 4
@@ -65,9 +66,9 @@ def _set_apart(
     for count in dict.fromkeys(np.searchsorted(inner, _TOLERANCES, side="right").tolist()):
         if count == 0:
             break
-        tolerance = float(inner[count - 1])
-        ring = np.searchsorted(outer, _RING * tolerance, side="right") - count
-        if ring > _IN_RING * count or not _beyond_luck(count, tolerance, outer, unseen):
+        tolerance = max(float(inner[count - 1]), _RESOLUTION)
+        ring = int(np.searchsorted(outer, _RING * tolerance, side="right")) - count
+        if ring > _IN_RING * count or _luck(count, ring, tolerance, outer, unseen) > _FALSE_ALARM:
             continue
         within = distance <= tolerance
         chained = _chained(grid, chosen(pairs, within), _RING * tolerance, changed)
@@ -77,14 +78,18 @@ def _set_apart(
     return np.zeros(len(distance), bool)
 
 
-def _beyond_luck(count: int, tolerance: float, outer: Distances, unseen: float) -> bool:
-    """Whether so few pairs are still too close to be the closest of the honest ones."""
-    if count >= _ENOUGH_PAIRS:
-        return True
-    further = np.maximum(outer[count:][outer[count:] <= _REACH], 1e-9)
-    density = (np.arange(1, len(further) + 1) / further).max(initial=unseen / _REACH)
-    expected = max(float(density) * tolerance, 1e-300)
-    return expected < count and count * log(expected) - lgamma(count + 1) <= log(_FALSE_ALARM)
+def _luck(count: int, ring: int, tolerance: float, outer: Distances, unseen: float) -> float:
+    """The chance that the closest honest pairs would stand so far apart from the next ones.
+
+    It is reckoned for rows along a line, where it is highest: there, the ratio of two ranked
+    distances has a beta distribution.
+    """
+    ranks = np.array([0, 1, 2, ring])
+    ranks = ranks[count + ranks < len(outer)]
+    further = np.maximum(outer[count + ranks], tolerance)
+    if not len(further):
+        return float((tolerance * unseen / _REACH) ** count)
+    return float(betainc(count, ranks + 1, tolerance / further).min())
 
 
 def _chained(grid: Grid, pairs: Pairs, width: float, changed: int) -> NDArray[np.bool_]:

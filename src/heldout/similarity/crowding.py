@@ -49,7 +49,11 @@ def crowding(distinct: pl.DataFrame, sampled: int, total: int) -> Floats:
     agreeing = expected
     reach = max(2, _PAIRS_TO_CHOOSE_PARENTS // max(len(columns), 1))
     for position, column in enumerate(columns):
-        expected = expected * _chance(column, columns[max(0, position - reach) : position], sampled)
+        earlier = columns[max(0, position - reach) : position]
+        chance = _chance(column, earlier, sampled)
+        if column is columns[-1]:
+            chance = np.clip(column.chance * _lift(column, earlier, sampled), chance, 1)
+        expected = expected * chance
         if agreeing.any():
             prefix = _joint(prefix, column)
             agreeing = _others(prefix, sampled)
@@ -102,6 +106,21 @@ def _chance(column: _Column, earlier: list[_Column], sampled: int) -> Floats:
         if (fit := _fit(_given(column, parent, few, few))) > best_fit:
             best, best_fit = parent, fit
     return column.chance if best is None else _given(column, best, sampled, len(column.codes))
+
+
+def _lift(column: _Column, earlier: list[_Column], sampled: int) -> float:
+    """How much likelier two rows are to agree in this column once they agree in another.
+
+    The finest column has too many values to learn each one's parent, yet it may depend on the
+    others, as a survey weight does on age and sex.
+    """
+    agreeing = _others(column.codes[:sampled], sampled).sum() / sampled**2
+    lifts = [1.0]
+    for parent in earlier:
+        context = parent.codes[:sampled]
+        both = _others(_joint(context, column), sampled).sum()
+        lifts.append((both + 1) / (_others(context, sampled).sum() * agreeing + 1))
+    return max(lifts)
 
 
 def _fit(chances: Floats) -> float:

@@ -14,7 +14,20 @@ from xxhash import xxh3_128
 from heldout.errors import InputError, listed
 
 SUFFIXES = frozenset(
-    f".{name}" for name in "avif bmp gif jfif jpeg jpg pbm pgm png ppm tif tiff webp".split()
+    {
+        ".avif",
+        ".bmp",
+        ".gif",
+        ".jfif",
+        ".jpeg",
+        ".jpg",
+        ".pgm",
+        ".png",
+        ".ppm",
+        ".tif",
+        ".tiff",
+        ".webp",
+    }
 )
 # 1 January 2000: late enough for a ZIP archive to hold it.
 _TIMESTAMP = (946_684_800, 946_684_800)
