@@ -25,13 +25,11 @@ class Correction(Struct, frozen=True, kw_only=True):
     """The winner's validation score with the luck of having been picked taken out."""
 
     value: float
-    low: float | None
-    high: float | None
     candidates: int
     """All that saw the validation rows, with or without predictions at hand."""
     baseline: float | None
     beats_baseline: bool | None
-    """None where the rows are too few to resample, or the baseline has no score."""
+    """None where the rows are too few to tell."""
 
 
 class Level(Struct, frozen=True):

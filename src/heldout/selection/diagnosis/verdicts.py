@@ -107,10 +107,9 @@ def _overfits(scores: Explanation, train: Level, held: Level) -> bool:
 
 def _too_good(scores: Explanation, validation: Level, ceiling: Level) -> bool:
     """Beyond the ceiling, even without the luck of having been picked."""
-    fair = Level(
-        "validation", scores.correction.value, scores.correction.low, scores.correction.high
-    )
-    return all(_worse(scores, level, ceiling, _MATERIAL) for level in (validation, fair))
+    gap = gap_between(scores.metric, validation, ceiling)
+    luck = abs(validation.value - scores.correction.value)
+    return _worse(scores, validation, ceiling, _MATERIAL) and (gap.low or 0) > luck
 
 
 def _worse(scores: Explanation, start: Level, end: Level, shares: tuple[float, float]) -> bool:

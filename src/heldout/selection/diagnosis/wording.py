@@ -1,23 +1,29 @@
 """Each verdict in plain words, with the step to take next."""
 
-from heldout.phrases import Phrase, number, say
+from heldout.phrases import Phrase, say
 from heldout.scoring.catalogue import display_name
+from heldout.selection.diagnosis.curse import GUESSABLE
 from heldout.selection.diagnosis.results import Explanation, Gap, Level, Verdict
 from heldout.selection.training.results import TrainingCurve
 
 
 def no_better(scores: Explanation) -> Verdict:
-    return Verdict(
-        "no-better-than-baseline",
-        say(
-            "The model cannot be shown to beat a constant guess: with the luck of the search "
+    values = {"metric": _metric(scores.metric), "corrected": scores.correction.value}
+    if scores.metric in GUESSABLE or scores.correction.baseline is None:
+        message = say(
+            "The model cannot be shown to beat guessing at random. With the luck of the search "
+            "taken out, its {metric} is {corrected}.",
+            **values,
+        )
+    else:
+        message = say(
+            "The model cannot be shown to beat a constant guess. With the luck of the search "
             "taken out, its {metric} is {corrected}, against {baseline} for the guess.",
-            metric=_metric(scores.metric),
-            corrected=scores.correction.value,
-            baseline=number(scores.correction.baseline),
-        ),
-        say("More tuning will not help. Check the labels, and add better features or more rows."),
-    )
+            baseline=scores.correction.baseline,
+            **values,
+        )
+    step = say("More tuning will not help. Check the labels, and add better features or more rows.")
+    return Verdict("no-better-than-baseline", message, step)
 
 
 def of_rate(curve: TrainingCurve) -> Verdict:

@@ -1,0 +1,147 @@
+"""The winner's curse: the best of many validation scores is partly luck, which is taken out.
+
+Bootstrap bias correction (Tsamardinos and others, 2018): pick the best candidate on a bootstrap
+sample of the held-out rows, score it on the rows left out, and average over many samples.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from heldout.errors import InputError
+from heldout.phrases import Phrase
+from heldout.scoring.catalogue import METRICS
+from heldout.scoring.comparison import paired_difference
+from heldout.scoring.design import Design
+from heldout.scoring.evaluation import metric_value
+from heldout.scoring.influence import Measured
+from heldout.scoring.inputs import INDEPENDENT, Array, Predictions, Units
+from heldout.scoring.measures import measure
+from heldout.scoring.sample import Sample
+from heldout.selection.diagnosis.resampling import Resampler, loosest_unit
+from heldout.selection.diagnosis.results import Correction
+from heldout.tables.target import Target
+
+GUESSABLE = ("precision", "recall", "f1", "macro_f1", "mcc")
+"""A random guess beats the constant one at these, or the constant has no score. So whether a
+model has any skill is judged by balanced accuracy, at which every guess does alike."""
+
+# With many rows, a candidate this many standard errors behind wins no sample.
+_OUT_OF_REACH, _MANY_ROWS = 10, 5000
+_CLOSE_RIVALS = 10
+
+
+def correct(
+    metric: str,
+    target: Target,
+    truth: Array,
+    candidates: Sequence[Predictions],
+    winner: int,
+    baseline: Predictions,
+    units: Units = INDEPENDENT,
+    *,
+    other_looks: int = 0,
+    seed: int = 0,
+) -> Correction:
+    """`candidates` all predict the same rows. `other_looks` counts those that saw these rows
+    too, but whose predictions are not at hand."""
+    contest = _Contest(target, truth, candidates, winner, baseline, units, other_looks, seed)
+    outcome = contest.measure(metric, candidates[winner])
+    if isinstance(outcome, Phrase):
+        raise InputError(f"The winner has no {METRICS[metric].display} to correct. {outcome}")
+    luck = contest.luck(metric, outcome)
+    if metric in GUESSABLE:
+        skill = contest.measure("balanced_accuracy", candidates[winner])
+        beats = None
+        if isinstance(skill, Measured):
+            beats = contest.beats_baseline(
+                "balanced_accuracy", contest.luck("balanced_accuracy", skill)
+            )
+    else:
+        beats = contest.beats_baseline(metric, luck)
+    return Correction(
+        value=outcome.value - _sign(metric) * luck,
+        candidates=len(candidates) + other_looks,
+        baseline=metric_value(metric, target, truth, baseline, units.weight),
+        beats_baseline=beats,
+    )
+
+
+@dataclass(frozen=True)
+class _Contest:
+    target: Target
+    truth: Array
+    candidates: Sequence[Predictions]
+    winner: int
+    baseline: Predictions
+    units: Units
+    other_looks: int
+    seed: int
+
+    def measure(self, metric: str, predictions: Predictions) -> Measured | Phrase:
+        return measure(metric, Sample(self.target, self.truth, predictions, self.units.weight))
+
+    def luck(self, metric: str, winner: Measured) -> float:
+        """By how much the winner's score flatters it; never below zero."""
+        sign, rows = _sign(metric), len(self.truth)
+        unit, error = loosest_unit(Design.of(self.units), winner)
+        resampler = Resampler(unit, rows, self.units.weight, self.seed)
+        reach = _OUT_OF_REACH * error if unit is None and rows >= _MANY_ROWS else np.inf
+        field = [resampler.bundled(winner)]
+        for index, predictions in enumerate(self.candidates):
+            rival = None if index == self.winner else self.measure(metric, predictions)
+            if isinstance(rival, Measured) and sign * (winner.value - rival.value) <= reach:
+                field.append(resampler.bundled(rival))
+        values = sign * np.array([each.value for each in field])
+        sampled, left_out = (sign * scores for scores in resampler.scores(field))
+        fair = _fair_score(values, sampled, left_out, self.seed)
+        luck = max(values[0] - fair, 0.0)
+        if self.other_looks:
+            spread = _own_noise(values, sampled) or error
+            luck += self._unseen_luck(metric, values[0] - luck, spread)
+        return float(luck)
+
+    def beats_baseline(self, metric: str, luck: float) -> bool | None:
+        pair = [self.candidates[self.winner], self.baseline][:: _sign(metric)]
+        lead = paired_difference(metric, self.target, self.truth, pair[0], pair[1], self.units)
+        if lead.value is not None and lead.value <= luck:
+            return False
+        return None if lead.low is None else lead.low > luck
+
+    def _unseen_luck(self, metric: str, fair: float, spread: float) -> float:
+        """Take the unseen candidates for more close rivals, but never go below the baseline."""
+        seen = len(self.candidates)
+        luck = spread * (_expected_best(seen + self.other_looks) - _expected_best(seen))
+        floor = metric_value(metric, self.target, self.truth, self.baseline, self.units.weight)
+        return min(luck, max(fair - _sign(metric) * (floor or 0.0), 0.0))
+
+
+def _fair_score(values: Array, sampled: Array, left_out: Array, seed: int) -> float:
+    """The mean score, on the rows left out, of whichever candidate is best on the sample."""
+    coin = np.random.default_rng(seed).random(sampled.shape) * 1e-12 * np.abs(values).max()
+    picked = np.nan_to_num(sampled + coin, nan=-np.inf).argmax(axis=1)
+    scores = left_out[np.arange(len(picked)), picked]
+    scored = np.isfinite(scores)
+    if len(values) == 1 or not scored.any():
+        return float(values[0])
+    # What these draws do to all candidates alike is no part of the curse.
+    return float(scores[scored].mean() - np.nanmean((left_out - values)[scored]))
+
+
+def _own_noise(values: Array, sampled: Array) -> float:
+    """The part of a close rival's standard error that it does not share with the winner."""
+    rivals = 1 + np.argsort(-values[1:])[:_CLOSE_RIVALS]
+    moves = sampled[:, rivals] - sampled[:, :1] - (values[rivals] - values[0])
+    moves = moves[np.isfinite(moves)]
+    return float(np.sqrt(np.mean(moves**2) / 2)) if moves.size else 0.0
+
+
+def _expected_best(count: int) -> float:
+    """The mean of the largest of so many standard normal draws, by Blom's formula."""
+    return NormalDist().inv_cdf((count - 0.375) / (count + 0.25))
+
+
+def _sign(metric: str) -> int:
+    return 1 if METRICS[metric].higher_is_better else -1
