@@ -1,6 +1,6 @@
 """Integer codes that name sets of rows, and the arithmetic on them that splitting shares."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,42 @@ Codes = NDArray[np.integer[Any]]
 Keys = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
+Counts = NDArray[np.int64]
 PartCodes = NDArray[np.uint8]
+
+_BLOCK = 65_536
+
+
+def blocks(rows: int) -> Iterator[slice]:
+    """Stretches of rows that fit the processor's cache, so that no temporary array is large."""
+    return (slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK))
+
+
+def count(codes: Codes, length: int) -> Counts:
+    """How often each code below `length` occurs."""
+    if length > _BLOCK // 4 or len(codes) <= _BLOCK:
+        return np.bincount(codes, minlength=length)
+    counts: Counts = np.add.reduce([count(codes[block], length) for block in blocks(len(codes))])
+    return counts
+
+
+def span(codes: Codes) -> int:
+    """The length of a table that these codes index."""
+    return int(codes.max(initial=0)) + 1
+
+
+def consecutive(codes: Codes) -> tuple[Codes, Counts]:
+    """The codes renumbered from 0 without gaps, in their order, and the rows that each has."""
+    counts = np.bincount(codes)
+    used = counts > 0
+    return (codes, counts) if used.all() else ((np.cumsum(used) - 1)[codes], counts[used])
+
+
+def lowest_keys(keys: Keys, codes: Codes, length: int) -> Keys:
+    """A key for each set of rows, whatever their order."""
+    lowest = np.full(length, 2**64 - 1, np.uint64)
+    np.minimum.at(lowest, codes, keys)
+    return lowest
 
 
 def connect(codings: Sequence[Codes]) -> Codes | None:
@@ -18,7 +53,7 @@ def connect(codings: Sequence[Codes]) -> Codes | None:
     joined = codings[0] if codings else None
     for codes in codings[1:]:
         assert joined is not None
-        one_of_its_set = np.empty(int(codes.max(initial=0)) + 1, joined.dtype)
+        one_of_its_set = np.empty(span(codes), joined.dtype)
         one_of_its_set[codes] = joined
         joined = merge(joined, joined, one_of_its_set[codes])
     return joined
@@ -32,7 +67,7 @@ def merge(codes: Codes, these: Codes, those: Codes) -> Codes:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    count = int(codes.max()) + 1
+    length = span(codes)
     links = np.ones(len(differ), bool), (these[differ], those[differ])
-    components: Codes = connected_components(coo_array(links, (count, count)), directed=False)[1]
+    components: Codes = connected_components(coo_array(links, (length, length)), directed=False)[1]
     return components[codes]

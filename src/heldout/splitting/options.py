@@ -14,6 +14,7 @@ from heldout.errors import InputError, unknown_name
 Duplicates = Literal["auto", "together", "apart"]
 ValidationFrom = Literal["a", "b", "both"]
 Scheme = Literal["auto", "k-fold", "leave-one-group-out", "expanding", "sliding"]
+Duration = str | float | timedelta
 Sizes = tuple[float, float, float]
 """Train, validation and test: fractions that add up to 1, or counts of rows."""
 
@@ -88,7 +89,7 @@ def parse_sizes(sizes: str | Sequence[float] | None) -> Sizes | None:
     return train, numbers[1] if len(numbers) == 3 else 0.0, test
 
 
-def parse_duration(duration: str | float | timedelta) -> timedelta | float:
+def parse_duration(duration: Duration) -> timedelta | float:
     """A length of time such as `30d` or `1h 30min`, or a plain number for times that are numbers."""
     text = str(duration).strip().lower()
     try:

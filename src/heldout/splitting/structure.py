@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.splitting.codes import Codes, Keys, connect
+from heldout.splitting.codes import Codes, Keys, connect, consecutive
 
 if TYPE_CHECKING:
     from heldout.scoring.evaluation import Units
@@ -22,6 +22,7 @@ class Structure:
     All order is drawn from `keys`, so that a split does not depend on the order of the rows.
     Codes are never negative, and need not be consecutive. A row with no copy has a code of
     its own in `copies`. `embargo` is a further gap before each cut, in the unit of `time`.
+    With two sources, `source` is 0 for the first, 1 for the second and 2 for later rows.
     """
 
     keys: Keys
@@ -31,6 +32,7 @@ class Structure:
     time: Times | None = None
     label_time: Times | None = None
     embargo: float = 0
+    source: Codes | None = None
 
     @classmethod
     def plain(cls, rows: int) -> "Structure":
@@ -65,7 +67,7 @@ class Structure:
         # Blocks of time say more than sets of copies, most of which are single rows.
         group = connect(linked) if self.groups is not None or self.time is None else None
         if group is not None:
-            group = np.unique(group, return_inverse=True)[1]
+            group = consecutive(group)[0]
             if self.groups is None and group.max(initial=-1) + 1 == len(self):
                 group = None
         return Units(group=group, time=self.time)

@@ -1,0 +1,93 @@
+"""The structure of rows that are given as bare arrays, one for each role."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from heldout.errors import InputError
+from heldout.splitting.codes import Codes, connect
+from heldout.splitting.index import check_group
+from heldout.splitting.options import Duration
+from heldout.splitting.structure import Structure
+from heldout.splitting.times import as_times, check_times, label_times, length_in
+from heldout.tables.arrays import as_series, factorize
+from heldout.tables.reading import read_table
+
+
+def columns_of(values: Any, name: str) -> list[pl.Series]:
+    """One array, a list of arrays, a matrix or a frame, as its columns."""
+    if values is None:
+        return []
+    if isinstance(values, str):
+        raise InputError(f"{name}={values!r} names a column, but no table was given.")
+    if hasattr(values, "columns"):
+        return read_table(values).frame().get_columns()
+    if isinstance(values, np.ndarray) and values.ndim == 2:
+        return [as_series(column, name) for column in values.T]
+    if isinstance(values, list | tuple) and len(values) and np.ndim(values[0]):
+        return [as_series(column, name) for column in values]
+    return [as_series(values, name)]
+
+
+def common_length(columns: Iterable[pl.Series]) -> int:
+    lengths = {(column.name, len(column)): None for column in columns}
+    if len({length for _, length in lengths}) > 1:
+        told = ", ".join(f"{name} has {length:,}" for name, length in lengths)
+        raise InputError(f"Each array needs one value for each row, but {told}.")
+    if not lengths:
+        raise InputError("There is nothing to split: give a table, or a target, group or time.")
+    return next(iter(lengths))[1]
+
+
+def with_groups(structure: Structure, groups: list[pl.Series], known: bool) -> Structure:
+    if not groups:
+        if known:
+            raise InputError("known_groups=True needs groups, to say what they are.")
+        return structure
+    codings: list[Codes] = []
+    for values in groups:
+        check_group(values, values.name)
+        codings.append(factorize(values)[0])
+    structure = replace(structure, groups=connect(codings), known_groups=known)
+    if known or structure.copies is not None:
+        return structure
+    # Rows of one group are never told apart, and its rank does not depend on the row order.
+    return replace(structure, keys=codings[0].astype(np.uint64))
+
+
+def with_time(
+    structure: Structure,
+    time: list[pl.Series],
+    known: list[pl.Series],
+    horizon: Duration | None,
+    embargo: Duration | None,
+) -> Structure:
+    if not time:
+        if known or horizon is not None or embargo is not None:
+            raise InputError("A horizon, a label time or an embargo needs the time of each row.")
+        return structure
+    if known and horizon is not None:
+        raise InputError("horizon and label_time both say when a label is known: give one.")
+    stamps = _canonical_times(time)
+    check_times(stamps, stamps.name)
+    ends = _canonical_times(known) if known else None
+    if ends is not None:
+        check_times(ends, ends.name)
+    times = as_times(stamps)
+    return replace(
+        structure,
+        time=times,
+        label_time=label_times(stamps, ends, horizon),
+        embargo=length_in(embargo or 0, times, "embargo"),
+    )
+
+
+def _canonical_times(columns: list[pl.Series]) -> pl.Series:
+    if len(columns) > 1:
+        raise InputError(f"A time is one column, but {len(columns)} were given.")
+    if columns[0].dtype.is_numeric():
+        return columns[0].cast(pl.Float64)
+    return read_table(columns[0].to_frame()).frame().to_series()

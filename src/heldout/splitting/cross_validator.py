@@ -1,0 +1,185 @@
+"""`heldout.Folds`: folds for wherever scikit-learn takes `cv=`."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from heldout.errors import InputError
+from heldout.splitting.arrays import columns_of, common_length, with_groups, with_time
+from heldout.splitting.codes import Codes
+from heldout.splitting.copies import with_copies
+from heldout.splitting.folds import Fold, each_fold
+from heldout.splitting.index import row_index, structure_of
+from heldout.splitting.options import Duplicates, Duration, Scheme, SplitOptions, parse_duration
+from heldout.splitting.strata import no_strata, quantiles, strata_of
+from heldout.splitting.structure import Structure
+from heldout.tables.reading import read_table
+from heldout.tables.roles import Roles, Task, as_names, group_keys
+
+
+@dataclass(repr=False, eq=False)
+class Folds:
+    """Cross-validation that is stratified by `y` and obeys the groups and times it is given.
+
+    Parameters
+    ----------
+    n_splits, repeats
+        The number of folds, and how many times they are drawn afresh.
+    scheme
+        `"k-fold"`, `"leave-one-group-out"`, or, with a time, `"expanding"` or `"sliding"`.
+    group, time, label_time
+        Names of columns of `X`. These reach the inner folds of a nested search by themselves.
+        Arrays go to `split` instead, as `groups`, `time` and `label_time`.
+    horizon, embargo, window
+        How long a label takes to be known, a further gap before each fold, and the length of
+        a sliding training period.
+    stratify, task
+        False turns stratifying off. `task="regression"` treats whole numbers as amounts.
+    duplicates
+        With `"auto"`, copies in `X` stay together unless groups are given; `"together"` also
+        joins groups that share a row. With `"apart"`, `X` plays no part.
+    """
+
+    n_splits: int = 5
+    _: KW_ONLY
+    seed: int = 0
+    repeats: int = 1
+    scheme: Scheme = "auto"
+    group: str | list[str] | None = None
+    known_groups: bool = False
+    time: str | None = None
+    horizon: Duration | None = None
+    label_time: str | None = None
+    embargo: Duration | None = None
+    window: Duration | None = None
+    stratify: bool = True
+    task: Task | None = None
+    duplicates: Duplicates = "auto"
+
+    def __post_init__(self) -> None:
+        SplitOptions(
+            seed=self.seed,
+            folds=self.n_splits or 1,
+            scheme=self.scheme,
+            repeats=self.repeats,
+            window=None if self.window is None else str(self.window),
+            duplicates=self.duplicates,
+        )
+        for duration in (self.horizon, self.embargo, self.window):
+            parse_duration(duration or 0)
+        if not all(isinstance(name, str | None) for name in (self.time, self.label_time)):
+            raise InputError(
+                "Folds takes the name of a time column of X. Pass an array to split(time=...), "
+                "or through scikit-learn's metadata routing."
+            )
+
+    def split(
+        self, X: Any, y: Any = None, groups: Any = None, time: Any = None, label_time: Any = None
+    ) -> Iterator[Fold]:
+        """The positions of each fold's training rows and held-out rows."""
+        labels = columns_of(np.asarray(y) if _is_nested_list(y) else y, "y")
+        structure = self._structure(X, labels, groups, time, label_time)
+        return each_fold(
+            structure,
+            self._strata(labels, len(structure)),
+            self.n_splits,
+            self.seed,
+            scheme=self.scheme,
+            repeats=self.repeats,
+            window=self.window,
+        )
+
+    def get_n_splits(
+        self,
+        X: Any = None,
+        y: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        label_time: Any = None,
+    ) -> int:
+        if self.scheme != "leave-one-group-out":
+            return self.n_splits * self.repeats
+        ties = self._structure(X, [], groups, time, label_time).ties()
+        if ties is None:
+            raise InputError("Leaving one group out needs groups.")
+        return int(np.count_nonzero(np.bincount(ties)))
+
+    def get_metadata_routing(self) -> Any:
+        """Ask scikit-learn for whatever `split` can obey."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=self)
+        for name in ("groups", "time", "label_time"):
+            request.split.add_request(param=name, alias=True)
+        return request
+
+    def __repr__(self) -> str:
+        values = {field: getattr(self, field.name) for field in fields(self)[1:]}
+        told = [f"{field.name}={it!r}" for field, it in values.items() if it != field.default]
+        return f"Folds({', '.join([str(self.n_splits), *told])})"
+
+    def _structure(
+        self, X: Any, labels: list[pl.Series], groups: Any, time: Any, label_time: Any
+    ) -> Structure:
+        keys = columns_of(groups, "groups") + _named(X, self.group)
+        times = columns_of(time, "time") or _named(X, self.time)
+        known = columns_of(label_time, "label_time") or _named(X, self.label_time)
+        rows = [] if X is None else [pl.repeat(None, _length(X), eager=True).alias("X")]
+        structure = Structure.plain(common_length([*rows, *labels, *keys, *times, *known]))
+        grouped = bool(keys) and not self.known_groups
+        if self.duplicates == "together" or (self.duplicates == "auto" and not grouped):
+            structure = self._by_content(X, labels) or structure
+        structure = with_groups(structure, keys, self.known_groups)
+        return with_time(structure, times, known, self.horizon, self.embargo)
+
+    def _by_content(self, X: Any, labels: list[pl.Series]) -> Structure | None:
+        """Keys and copies from a frame, a matrix or a list of texts; None for other inputs."""
+        shape = np.shape(X[:1] if isinstance(X, list) else X)
+        if len(shape) == 1 and isinstance(next(iter(X), None), str):
+            X = columns_of(X, "X")[0].to_frame()
+        elif len(shape) != 2 or 0 in shape or not (hasattr(X, "columns") or _is_numeric(X)):
+            return None
+        table = read_table(X)
+        roles = Roles(groups=group_keys(self.group, table.columns), label_time=self.label_time)
+        roles = Roles(drop=tuple(set(table.columns) - set(roles.features(table.columns))))
+        index = row_index(table, roles).with_columns(label.alias("label") for label in labels[:1])
+        features = table.values(roles.features(table.columns))
+        return structure_of(with_copies(index, features, self.duplicates), roles)
+
+    def _strata(self, labels: list[pl.Series], rows: int) -> Codes:
+        if not labels or not self.stratify:
+            return no_strata(rows)
+        if self.task == "regression" and len(labels) == 1:
+            return quantiles(labels[0].cast(pl.Float64).to_numpy())
+        if self.task is not None:
+            labels = [label.cast(pl.String) for label in labels]
+        return strata_of(None, None, labels)
+
+
+def _named(X: Any, names: str | list[str] | None) -> list[pl.Series]:
+    """Columns of `X` by name. A key such as `lat+lon` becomes one column of codes."""
+    if not names:
+        return []
+    if not hasattr(X, "columns"):
+        raise InputError(f"Folds is to read {names!r} from X, so X must be a frame with names.")
+    table = read_table(X)
+    keys = group_keys(as_names(names), table.columns)
+    Roles(groups=keys).check(table.columns, "X")
+    index = row_index(table, Roles(groups=tuple(key for key in keys if len(key) > 1)))
+    hashes = (index[name] for name in index.columns if name.startswith("group_"))
+    return [next(hashes) if len(key) > 1 else table.frame(key).to_series() for key in keys]
+
+
+def _length(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def _is_numeric(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
+
+
+def _is_nested_list(y: Any) -> bool:
+    return isinstance(y, list) and len(y) > 0 and np.ndim(y[0]) > 0

@@ -1,0 +1,150 @@
+"""The few facts about each row that a study keeps for good, and the structure they imply.
+
+They are hashes and values, never codes, so the indexes of several batches can be stacked:
+
+- `content`: a hash of every column but the label; `twin`: a hash of the features;
+- `label`, `time`, `label_time`, `stratum_0`...: canonical values; `id`: canonical text;
+- `group_0`...: a hash for each group key;
+- `copies`: the name of the row's set of copies, or null (see `copies.py`);
+- `source`: with two sources, 0 or 1.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from heldout.errors import InputError
+from heldout.results import Progress, no_progress
+from heldout.splitting.codes import Codes, Keys, connect
+from heldout.splitting.copies import copy_codes
+from heldout.splitting.structure import Structure
+from heldout.splitting.times import as_times, check_times, label_times, length_in
+from heldout.tables.arrays import factorize
+from heldout.tables.hashing import mix, row_hash
+from heldout.tables.labels import canonical_text
+from heldout.tables.names import col, cols
+from heldout.tables.roles import Roles
+from heldout.tables.table import Table
+
+
+def row_index(table: Table, roles: Roles, progress: Progress = no_progress) -> pl.DataFrame:
+    """The index of a table, in one pass. A table without the target column has no labels."""
+    index = table.compute(lambda schema: _facts(schema, roles), progress=progress)
+    index = pl.DataFrame([index.drop_in_place(name).rechunk() for name in index.columns])
+    # Where every column is a feature, the two hashes are one, in memory too.
+    twin = pl.col("twin" if "twin" in index else "content")
+    content = pl.col("content") + twin if "twin" in index else twin
+    index = index.with_columns(content=content, twin=twin, copies=pl.lit(None, pl.UInt64))
+    if roles.target is not None and "label" not in index:
+        index = index.with_columns(label=pl.lit(None))
+    check_index(index, roles)
+    return index
+
+
+def check_index(index: pl.DataFrame, roles: Roles) -> None:
+    for number, key in enumerate(roles.groups):
+        check_group(index[f"group_{number}"], "+".join(key))
+    if roles.time is not None:
+        check_times(index["time"], roles.time)
+    if roles.label_time is not None:
+        labelled = index["label"].is_not_null() if "label" in index else None
+        check_times(index["label_time"], roles.label_time, labelled)
+    if roles.id is not None:
+        advice = "Give every row an id of its own, or leave out --id."
+        _check_filled(index["id"], f"The id {roles.id!r}", advice)
+        if len(rows := repeated_rows(row_keys(index, numbered=False))):
+            first = index["id"][int(rows[0])]
+            same = (index["id"] == first).arg_true() + 1
+            raise InputError(
+                f"The id {roles.id!r} repeats in {len(rows):,} rows: {first!r} is in rows "
+                f"{same[0]:,} and {same[1]:,}. {advice} If it names who or what a row is about, "
+                "give it as --group."
+            )
+
+
+def check_group(values: pl.Series, name: str) -> None:
+    _check_filled(
+        values,
+        f"The group {name!r}",
+        "Such rows might belong with any other. Fill them in (one name for all keeps them "
+        "together; a name each sets them free), remove them, or use another --group.",
+    )
+
+
+def row_keys(index: pl.DataFrame, *, numbered: bool = True) -> Keys:
+    """Each row's identity: a hash of its id, or else its content and which occurrence it is."""
+    hashed = index.select(row_hash({"id": pl.String()})) if "id" in index else index
+    keys: Keys = hashed["hash" if "id" in index else "content"].to_numpy()
+    if not numbered or not len(rows := repeated_rows(keys)):
+        return keys
+    # Equal rows are numbered by label, the only thing in which they can differ.
+    order = ["key", *(name for name in ("source", "label") if name in index)]
+    equal = index.select(order[1:])[rows] if order[1:] else pl.DataFrame()
+    equal = equal.with_columns(key=keys[rows], row=rows).sort(*order, "row", nulls_last=True)
+    rows, ordered = equal["row"].to_numpy(), equal["key"].to_numpy()
+    occurrence = (np.arange(len(rows)) - np.searchsorted(ordered, ordered)).astype(np.uint64)
+    keys = keys.copy()
+    keys[rows] = np.where(occurrence, mix(ordered ^ mix(occurrence)), ordered)
+    return keys
+
+
+def repeated_rows(hashes: Keys) -> Codes:
+    ordered = np.sort(hashes)
+    repeats = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeats):
+        return np.arange(0)
+    return pl.Series(hashes).is_in(pl.Series(repeats).implode()).arg_true().to_numpy()
+
+
+def structure_of(index: pl.DataFrame, roles: Roles, keys: Keys | None = None) -> Structure:
+    """What binds the rows of an index. `keys` are worked out unless they are given."""
+    group_codes = [factorize(index[f"group_{number}"])[0] for number in range(len(roles.groups))]
+    time, label_time, embargo = None, None, 0.0
+    if roles.time is not None:
+        time = as_times(index["time"])
+        known = index["label_time"] if roles.label_time else None
+        label_time = label_times(index["time"], known, roles.horizon)
+        embargo = length_in(roles.embargo or 0, time, "embargo")
+    return Structure(
+        keys=row_keys(index) if keys is None else keys,
+        copies=copy_codes(index),
+        groups=connect(group_codes),
+        known_groups=roles.known_groups,
+        time=time,
+        label_time=label_time,
+        embargo=embargo,
+        source=index["source"].fill_null(2).to_numpy() if "source" in index else None,
+    )
+
+
+def stratum_columns(index: pl.DataFrame) -> list[pl.Series]:
+    return [index[name] for name in index.columns if name.startswith("stratum_")]
+
+
+def _facts(schema: Mapping[str, pl.DataType], roles: Roles) -> list[pl.Expr]:
+    features = {name: schema[name] for name in roles.features(list(schema))}
+    others = {name: schema[name] for name in schema if name not in (*features, roles.target)}
+    # A row's hash is a sum over its columns, so `row_index` adds the features' hash to the rest.
+    facts = {"content": row_hash(others or features)}
+    if others:
+        facts["twin"] = row_hash(features)
+    named = {"label": roles.target, "time": roles.time, "label_time": roles.label_time}
+    extra = (name for name in roles.stratify if name != roles.target)
+    named |= {f"stratum_{number}": name for number, name in enumerate(extra)}
+    facts |= {fact: col(name) for fact, name in named.items() if name and name in schema}
+    for number, key in enumerate(roles.groups):
+        filled = pl.all_horizontal(column.is_not_null() for column in cols(key))
+        key_hash = row_hash({name: schema[name] for name in key})
+        facts[f"group_{number}"] = pl.when(filled).then(key_hash)
+    if roles.id is not None:
+        facts["id"] = canonical_text(col(roles.id), schema[roles.id])
+    return [fact.alias(name) for name, fact in facts.items()]
+
+
+def _check_filled(values: pl.Series, what: str, advice: str) -> None:
+    if values.has_nulls():
+        raise InputError(
+            f"{what} is missing in {values.null_count():,} of {len(values):,} rows, first in row "
+            f"{values.is_null().arg_true()[0] + 1:,}. {advice}"
+        )

@@ -1,0 +1,144 @@
+"""A holdout of rows with labels, some of them missing, and what a person should know about it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from heldout.errors import listed
+from heldout.parts import Part
+from heldout.phrases import Phrase, say
+from heldout.scoring.planning import expected_margin
+from heldout.scoring.results import Margin
+from heldout.splitting.codes import Codes, Counts, PartCodes, count, span
+from heldout.splitting.holdout import Assignment, assign_parts
+from heldout.splitting.options import SplitOptions
+from heldout.splitting.strata import no_strata, strata_of, tally
+from heldout.splitting.structure import Structure
+from heldout.tables.target import Target
+
+_MISSED_BY = 0.02
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`why` says why the sizes were chosen, and `margin` what they buy (None with no target)."""
+
+    parts: PartCodes
+    why: Phrase
+    margin: Margin | None
+    notes: list[Phrase]
+
+
+def split_rows(
+    structure: Structure,
+    labels: NDArray[Any] | None,
+    target: Target | None,
+    stratify: Sequence[pl.Series],
+    options: SplitOptions,
+    not_for_test: Codes | None = None,
+) -> Outcome:
+    """Split rows by their encoded labels. Those without one are pending."""
+    if labels is not None and not (known := has_label(labels)).all():
+        outcome = split_rows(
+            structure.take(known),
+            labels[known],
+            target,
+            [column.filter(known) for column in stratify],
+            options,
+            None if not_for_test is None else not_for_test[known],
+        )
+        parts = np.full(len(known), Part.PENDING, np.uint8)
+        parts[known] = outcome.parts
+        note = say("Rows without a label are pending: {rows}.", rows=int((~known).sum()))
+        return Outcome(parts, outcome.why, outcome.margin, [*outcome.notes, note])
+
+    classes = labels if target is not None and target.classes else None
+    rarest = None
+    if classes is not None and options.sizes is None:
+        counts = count(classes, span(classes))
+        rarest = int(counts[counts > 0].min(initial=len(classes)))
+    stratified = structure.time is None and (labels is not None or len(stratify) > 0)
+    strata = strata_of(labels, target, stratify) if stratified else no_strata(len(structure))
+    assignment = assign_parts(structure, strata, options, rarest=rarest, not_for_test=not_for_test)
+    return _explained(assignment, structure, classes, target, ignored=len(stratify) > 0)
+
+
+def has_label(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    return ~np.isnan(labels) if labels.dtype.kind == "f" else labels >= 0
+
+
+def _explained(
+    assignment: Assignment,
+    structure: Structure,
+    classes: Codes | None,
+    target: Target | None,
+    ignored: bool,
+) -> Outcome:
+    parts = assignment.parts
+    names = target.classes if target else ()
+    classes = no_strata(len(parts)) if classes is None else classes
+    table = tally(classes, parts, (max(span(classes), len(names)), len(Part)))
+    sizes = table.sum(axis=0)
+    notes = [*_class_notes(table, names), *_size_notes(assignment, structure, sizes)]
+    if ignored and structure.time is not None:
+        notes.append(say("Time alone orders the parts, so nothing is stratified."))
+    margin = None
+    if target is not None:
+        groups = None if structure.groups is None else structure.groups[parts == Part.TEST.value]
+        margin = expected_margin(
+            target,
+            int(sizes[Part.TEST]),
+            table[: len(names), Part.TEST].tolist(),
+            None if groups is None else int(np.count_nonzero(np.bincount(groups))),
+        )
+    return Outcome(parts, assignment.why, margin, notes)
+
+
+def _class_notes(table: Counts, names: Sequence[str]) -> Iterator[Phrase]:
+    table = table[: len(names)]
+    trained, tested = table[:, Part.TRAIN] > 0, table[:, Part.TEST] > 0
+    if untrained := [names[at] for at in np.flatnonzero(~trained & table.any(axis=1))]:
+        yield say("No training row has the class {names}.", names=listed(untrained))
+    if lone := [names[at] for at in np.flatnonzero(trained & (table.sum(axis=1) == 1))]:
+        yield say("The class {names} has a single row, which trains.", names=listed(lone))
+    if rare := [names[at] for at in np.flatnonzero(~tested & (table.sum(axis=1) > 1))]:
+        yield say("No test row has the class {names}.", names=listed(rare))
+
+
+def _size_notes(assignment: Assignment, structure: Structure, sizes: Counts) -> Iterator[Phrase]:
+    parts, purged = assignment.parts, int(sizes[Part.PURGED])
+    if structure.copies is not None:
+        sets = np.bincount(structure.copies)
+        if copied := int(sets[sets > 1].sum()):
+            yield say("{rows} rows have copies, and stay with them.", rows=copied)
+    if purged:
+        yield say(
+            "Rows purged because their label, group or copies cross a cut in time: {rows}.",
+            rows=purged,
+        )
+    kept = 1 - purged / len(parts)
+    for part, planned in assignment.planned.items():
+        slack = max(1, _MISSED_BY * len(parts))
+        if part == Part.TRAIN or planned * kept - slack <= sizes[part] <= planned + slack:
+            continue
+        rows, ties = int(sizes[part]), structure.ties()
+        if structure.time is not None or ties is None:
+            yield say(
+                "The {part} part has {rows} rows, not {planned}: the times allow nothing nearer.",
+                part=part,
+                rows=rows,
+                planned=planned,
+            )
+        else:
+            yield say(
+                "The {part} part has {rows} rows, not {planned}: groups and copies stay whole, "
+                "and the largest has {largest} rows.",
+                part=part,
+                rows=rows,
+                planned=planned,
+                largest=int(np.bincount(ties).max()),
+            )
