@@ -1,0 +1,100 @@
+"""A table's cells as they are written, before any is read as a number or a date."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+import polars as pl
+
+from heldout.errors import InputError
+from heldout.results import Progress
+from heldout.tables.schema import Layout
+
+T = TypeVar("T")
+Place = Callable[[int], str]
+"""Where the row at a position is, for a message: `line 12`."""
+
+_BATCH_CELLS = 4_000_000
+
+
+def row_number(position: int) -> str:
+    return f"row {position + 1:,}"
+
+
+class Cells(Protocol):
+    schema: pl.Schema
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether `count` costs no pass over the rows."""
+
+    def head(self, rows: int) -> pl.DataFrame: ...
+
+    def last_row(self) -> pl.DataFrame: ...
+
+    def scan(self) -> pl.LazyFrame: ...
+
+    def count(self) -> int: ...
+
+    def map(self, work: Callable[[pl.DataFrame], T], progress: Progress) -> list[T]:
+        """`work` on each batch of rows in turn, with only a few batches in memory."""
+
+
+@dataclass
+class Source:
+    """An opened file or frame. Its layout has no columns yet."""
+
+    name: str
+    cells: Cells
+    layout: Layout
+    place: Place = row_number
+    unnamed: tuple[str, ...] = ()
+
+
+class FrameCells:
+    """Cells in memory, or in a file that Polars scans."""
+
+    is_counted = True
+
+    def __init__(self, frame: pl.DataFrame | pl.LazyFrame, name: str = "The table") -> None:
+        self._frame, self._name = frame, name
+        self._rows = len(frame) if isinstance(frame, pl.DataFrame) else None
+        self.schema = frame.collect_schema()
+
+    def head(self, rows: int) -> pl.DataFrame:
+        return self._frame.head(rows).lazy().collect()
+
+    def last_row(self) -> pl.DataFrame:
+        return self.scan().tail(1).collect()
+
+    def scan(self) -> pl.LazyFrame:
+        return self._frame.lazy()
+
+    def count(self) -> int:
+        if self._rows is None:
+            self._rows = int(self.scan().select(pl.len()).collect().item())
+        return self._rows
+
+    def map(self, work: Callable[[pl.DataFrame], T], progress: Progress) -> list[T]:
+        results, done = [], 0
+        for batch in self._batches(max(_BATCH_CELLS // len(self.schema), 20_000)):
+            results.append(work(batch))
+            done += len(batch)
+            progress("Reading", done, self.count())
+        return results
+
+    def _batches(self, rows: int) -> Iterator[pl.DataFrame]:
+        try:
+            if self.count() <= rows:
+                yield self.scan().collect()
+            elif isinstance(self._frame, pl.DataFrame):
+                yield from self._frame.iter_slices(rows)
+            else:
+                yield from self._frame.collect_batches(chunk_size=rows)
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise damaged(self._name, error) from error
+
+
+def damaged(name: str, error: BaseException) -> InputError:
+    cause = next(iter(str(error).splitlines()), type(error).__name__)[:200]
+    return InputError(f"{name} cannot be read: {cause}. Save or download it again.")

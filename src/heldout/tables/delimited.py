@@ -1,0 +1,164 @@
+"""CSV and its kin, as people and programs really write them."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+from pathlib import Path
+
+import polars as pl
+from msgspec import structs
+
+from heldout.errors import InputError
+from heldout.tables.cells import Cells, FrameCells, Source, row_number
+from heldout.tables.dialects import SEPARATORS, guess_dialect, parse_rows
+from heldout.tables.headers import Heading, find_heading
+from heldout.tables.limits import MOST_CELL_CHARACTERS
+from heldout.tables.options import ReadOptions
+from heldout.tables.packing import scratch_file
+from heldout.tables.schema import Dialect, Layout
+from heldout.tables.text import HEAD_BYTES, Text
+from heldout.tables.text_file import TextFile
+
+_ROWS_SEEN = 2000
+_ROWS_COUNTED = 200_000
+Record = tuple[int, list[str]]
+"""A row, after the number of the line that it starts on."""
+
+
+def open_delimited(text: Text, layout: Layout, options: ReadOptions) -> Source:
+    head = list(islice(text.head_lines(), options.skip or 0, None))
+    dialect = guess_dialect("".join(head), text.encoding, options.separator)
+    reader = _Reader(text, dialect, options.skip or 0)
+    first = list(islice(reader.records(head, strict=False), _ROWS_SEEN))
+    heading = find_heading(
+        [row for _, row in first], options, text.name, lambda at: f"line {first[at][0]:,}"
+    )
+    reader = replace(reader, skip=first[heading.start][0] - 1)
+    if heading.start:
+        # A title may hide the quoting of the table under it.
+        below = "".join(head[reader.skip - (options.skip or 0) :])
+        reader = replace(reader, dialect=guess_dialect(below, text.encoding, dialect.separator))
+    body = _Body(reader, heading)
+    notes = (*_dialect_notes(reader.dialect, options), *heading.notes)
+    layout = structs.replace(
+        layout, dialect=reader.dialect, row_names=heading.row_names, notes=notes
+    )
+    return Source(text.name, body.cells(), layout, body.place, heading.unnamed)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    text: Text
+    dialect: Dialect
+    skip: int
+
+    def records(self, lines: Iterable[str] | None = None, strict: bool = True) -> Iterator[Record]:
+        """The rows that are not empty. `lines` are those after the skipped ones."""
+        lines = islice(self.text.lines(), self.skip, None) if lines is None else lines
+        rows = parse_rows(lines, self.dialect, strict=strict)
+        line = self.skip + 1
+        try:
+            for row in rows:
+                if row and (row[0].strip() or "".join(row).strip()):
+                    yield line, row
+                line = self.skip + rows.line_num + 1
+        except csv.Error as error:
+            raise self._unreadable(line, error) from None
+
+    def _unreadable(self, line: int, error: csv.Error) -> InputError:
+        where = f"{self.text.name}, line {line:,},"
+        if "limit" in str(error):
+            return InputError(
+                f"{where} has a cell of more than {MOST_CELL_CHARACTERS:,} characters, the limit. "
+                "Shorten it, or look for a quote that is never closed."
+            )
+        return InputError(
+            f"{where} has a quoted cell that is not closed where the cell ends. "
+            'Close it, and write any quote inside it twice ("").'
+        )
+
+
+@dataclass(frozen=True)
+class _Body:
+    reader: _Reader
+    heading: Heading
+
+    def cells(self) -> Cells:
+        text, dialect, names = self.reader.text, self.reader.dialect, self.heading.names
+        if text.path.stat().st_size <= HEAD_BYTES:
+            return FrameCells(self._frame(self._checked()))
+        last_line = self.reader.skip + len(text.head_lines())
+        early = list(
+            takewhile(lambda row: row[0] <= last_line, islice(self._checked(), _ROWS_SEEN))
+        )
+        if not early:
+            return FrameCells(self._frame(self._checked()))
+        if dialect.spaced or dialect.separator == " ":
+            return TextFile(*self._rewritten(), names, 1)
+        return TextFile(
+            text.as_utf8(),
+            dialect,
+            names,
+            early[0][0] - 1,
+            rewrite=self._rewritten,
+            sample=self._frame(early),
+        )
+
+    def place(self, position: int) -> str:
+        if position > _ROWS_COUNTED:
+            return row_number(position)
+        line, _ = next(islice(self.reader.records(), position + self.heading.present, None))
+        return f"line {line:,}"
+
+    def _checked(self) -> Iterator[Record]:
+        records, names = self.reader.records(), self.heading.names
+        header = next(records)[1] if self.heading.present else None
+        spare = len(list(takewhile(self.heading.unnamed.__contains__, reversed(names))))
+        for line, row in records:
+            if row == header and len(row) > 1:
+                raise InputError(
+                    f"{self.reader.text.name} repeats its header on line {line:,}. Delete that "
+                    "line; to read several files as one table, give them all or a pattern."
+                )
+            yield line, row if len(row) == len(names) else self._fitted(row, spare, line)
+
+    def _fitted(self, row: list[str], spare: int, line: int) -> list[str]:
+        """Separators at the end of a line, one too many or too few, lose nothing."""
+        width = len(self.heading.names)
+        if width - spare <= len(row) and not "".join(row[width:]).strip():
+            return [*row, *[""] * spare][:width]
+        shown = self.reader.dialect.separator.join(row)
+        raise InputError(
+            f"{self.reader.text.name}, line {line:,}, has {len(row):,} cells where "
+            f"{'the header' if self.heading.present else 'the first row'} has {width - spare:,}: "
+            f"{shown[:60]!r}. Mend that line (a cell that holds the separator needs quotes), "
+            "or give --separator or --skip."
+        )
+
+    def _frame(self, records: Iterable[Record]) -> pl.DataFrame:
+        names = self.heading.names
+        columns: Iterable[Sequence[str]] = list(zip(*(row for _, row in records), strict=True))
+        cells = dict(zip(names, columns or [()] * len(names), strict=True))
+        frame = pl.DataFrame(cells, schema=dict.fromkeys(names, pl.String))
+        return frame.select(pl.when(pl.all() != "").then(pl.all()))
+
+    def _rewritten(self) -> tuple[Path, Dialect]:
+        path, separator = scratch_file(), self.reader.dialect.separator
+        with path.open("w", encoding="utf-8", newline="") as file:
+            file.write("rows\n")
+            # With both line-end characters in the terminator, cells that hold either are quoted.
+            writer = csv.writer(file, delimiter=separator, lineterminator="\r\n")
+            writer.writerows(row for _, row in self._checked())
+        return path, Dialect(separator)
+
+
+def _dialect_notes(dialect: Dialect, options: ReadOptions) -> list[str]:
+    guessed = []
+    if options.encoding is None and not dialect.encoding.startswith("utf-8"):
+        guessed.append(f"{dialect.encoding} text (--encoding)")
+    if options.separator is None and dialect.separator != ",":
+        guessed.append(f"{SEPARATORS[dialect.separator]} between cells (--separator)")
+    if not dialect.quoted:
+        guessed.append("quotation marks as ordinary characters")
+    return [f"Read with {', '.join(guessed)}."] if guessed else []

@@ -1,0 +1,75 @@
+"""Tables of other libraries, to and from Polars, without needing pyarrow."""
+
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from heldout.errors import InputError
+from heldout.tables.arrays import as_series
+from heldout.tables.headers import column_names, numbered
+from heldout.tables.limits import check_width
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def to_polars(table: Any) -> pl.DataFrame | pl.LazyFrame:
+    """A pandas, Polars or Arrow table, a mapping of columns or a 2-D array, with types kept."""
+    if isinstance(table, pl.LazyFrame):
+        return table
+    if isinstance(table, pl.DataFrame):
+        objects = [name for name, dtype in table.schema.items() if dtype == pl.Object]
+        return table.with_columns(as_series(table[name].to_list(), name) for name in objects)
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(table, pandas.DataFrame):
+        return _from_columns(list(table.columns), [values for _, values in table.items()])
+    if isinstance(table, Mapping):
+        return _from_columns(list(table), list(table.values()))
+    if hasattr(table, "__arrow_c_stream__") and hasattr(table, "schema"):
+        return pl.DataFrame(table)
+    if isinstance(table, list) and table and isinstance(table[0], Mapping):
+        names = list(dict.fromkeys(name for row in table for name in row))
+        return _from_columns(names, [[row.get(name) for row in table] for name in names])
+    return _from_array(table)
+
+
+def to_pandas(frame: pl.DataFrame) -> "pd.DataFrame":
+    """A canonical frame for pandas. Truth values with gaps become 1.0, 0.0 and NaN."""
+    import pandas as pd
+
+    columns = {
+        values.name: (
+            values.cast(pl.Float64) if values.dtype == pl.Boolean and values.has_nulls() else values
+        ).to_numpy(writable=True)
+        for values in frame
+    }
+    for name, dtype in frame.schema.items():
+        # scikit-learn's imputers look for NaN, not None.
+        if dtype == pl.String:
+            columns[name][frame.get_column(name).is_null().to_numpy()] = np.nan
+    return pd.DataFrame(columns)
+
+
+def _from_array(table: Any) -> pl.DataFrame:
+    array = np.asarray(table, dtype=object if isinstance(table, (list, tuple)) else None)
+    if array.dtype.names:
+        return _from_columns(list(array.dtype.names), [array[name] for name in array.dtype.names])
+    if array.ndim != 2:
+        raise InputError(
+            f"A {type(table).__name__} of shape {array.shape} is no table. Give a path, a pandas, "
+            "Polars or Arrow table, or a dense array of rows and columns."
+        )
+    return _from_columns(list(numbered(array.shape[1])), list(array.T))
+
+
+def _from_columns(labels: list[Any], columns: list[Any]) -> pl.DataFrame:
+    check_width(len(labels), "The table")
+    written = [" ".join(map(str, one)) if isinstance(one, tuple) else str(one) for one in labels]
+    names, _ = column_names(written, "The table")
+    series = [as_series(values, name) for name, values in zip(names, columns, strict=True)]
+    if len(lengths := set(map(len, series))) > 1:
+        raise InputError(f"The table's columns differ in length: {sorted(lengths)}.")
+    return pl.DataFrame(series)

@@ -1,0 +1,129 @@
+"""From a column's cells to its canonical values."""
+
+import polars as pl
+
+from heldout.tables.labels import canonical_text
+from heldout.tables.schema import Column, Kind
+
+DTYPES: dict[Kind, pl.DataType] = {
+    "number": pl.Float64(),
+    "boolean": pl.Boolean(),
+    "date": pl.Datetime("us"),
+    "string": pl.String(),
+}
+MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "?", "\\N")
+"""Missing in any column. `None` and `unknown` are not, since they are often categories."""
+MISSING_AMONG_VALUES = (
+    *{text.lower() for text in MISSING},
+    *("none", "nil", "unknown", "missing", "n.a.", "-nan", "-", "--", "–", "—", ".", "..", "/"),
+    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *("无", "無", "空", "缺失", "未知", "暂无"),
+)
+"""Missing, in any letter case, among numbers, dates or truth values."""
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in MISSING_AMONG_VALUES
+
+
+def parse(cell: pl.Expr, dtype: pl.DataType, column: Column) -> pl.Expr:
+    """Canonical values, with null for a cell that is missing or does not fit the column."""
+    if dtype in (pl.Categorical, pl.Enum, pl.Null):
+        cell, dtype = cell.cast(pl.String), pl.String()
+    if column.kind == "string":
+        return _string(as_text(cell, dtype), column)
+    if column.kind == "date":
+        return _date(cell, dtype, column)
+    if column.kind == "boolean":
+        return _boolean(cell, dtype)
+    number = _written_number(cell, column) if dtype == pl.String else _stored_number(cell, dtype)
+    codes = pl.Series(column.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+    return pl.when(~number.is_in(codes.to_list())).then(number) if len(codes) else number
+
+
+def parse_series(cells: pl.Series, column: Column) -> pl.Series:
+    return cells.to_frame("cell").select(parse(pl.col("cell"), cells.dtype, column)).to_series()
+
+
+def as_text(cell: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Cells of any type as a text file would hold them."""
+    if dtype == pl.String:
+        return cell
+    if dtype.is_nested():
+        return pl.when(cell.is_not_null()).then(
+            pl.struct(cell.alias("v")).struct.json_encode().str.slice(5).str.strip_suffix("}")
+        )
+    if dtype == pl.Binary:
+        return cell.bin.encode("hex")
+    if dtype == pl.Duration:
+        return canonical_text(_stored_number(cell, dtype), pl.Float64())
+    if dtype == pl.Datetime and getattr(dtype, "time_zone", None):
+        return cell.dt.to_string("%Y-%m-%d %H:%M:%S%.f%:z")
+    if dtype.is_float() or dtype == pl.Datetime:
+        return canonical_text(cell, dtype)
+    return cell.cast(pl.String)
+
+
+def _string(cell: pl.Expr, column: Column) -> pl.Expr:
+    if not column.plain:
+        cell = cell.str.normalize("NFC").str.replace_many(
+            ["\r\n", "\r", "\xa0"], ["\n", "\n", " "], leftmost=True
+        )
+    text = canonical_text(cell, pl.String()) if column.key else cell.str.strip_chars()
+    return pl.when(~text.is_in(["", *column.missing])).then(text)
+
+
+def _boolean(cell: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype == pl.Boolean:
+        return cell
+    text = canonical_text(as_text(cell, dtype), pl.String()).str.to_lowercase()
+    return pl.when(text.is_in(["true", "false", "1", "0"])).then(text.is_in(["true", "1"]))
+
+
+def _date(cell: pl.Expr, dtype: pl.DataType, column: Column) -> pl.Expr:
+    if dtype in (pl.Date, pl.Datetime):
+        return cell.cast(pl.Datetime("us"))
+    text = as_text(cell, dtype).str.strip_chars()
+    readings = [
+        text.str.to_datetime(form, time_unit="us", strict=False).cast(pl.Datetime("us"))
+        for form in column.formats
+    ]
+    # %Y also takes the 24 of 1/2/24, as a year in antiquity.
+    modern = [pl.when(date >= pl.datetime(1000, 1, 1)).then(date) for date in readings]
+    return pl.coalesce(modern or [pl.when(False).then(text).cast(pl.Datetime("us"), strict=False)])
+
+
+def _stored_number(cell: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype == pl.Duration:
+        return cell.dt.total_microseconds() / 1e6
+    if dtype.is_integer() or dtype == pl.Boolean:
+        return cell.cast(pl.Float64)
+    # By way of text, a 32-bit or decimal 0.1 becomes the 0.1 that a CSV file of it would give.
+    exact = cell if dtype == pl.Float64 else as_text(cell, dtype).cast(pl.Float64, strict=False)
+    return _finite(exact)
+
+
+def _written_number(cell: pl.Expr, column: Column) -> pl.Expr:
+    if column.plain:
+        return cell.cast(pl.Float64, strict=False)
+    text = _unformatted(cell, column) if column.formatted else cell.str.strip_chars()
+    if column.decimal == ",":
+        text = text.str.replace_many({",": ".", ".": "not a number"})
+    return _finite(text.cast(pl.Float64, strict=False))
+
+
+def _unformatted(cell: pl.Expr, column: Column) -> pl.Expr:
+    text = cell.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    if column.unit:
+        text = text.str.replace(column.unit, "", literal=True)
+    text = text.str.strip_chars().str.replace(r"^\((\d.*)\)$|^(\d.*\d|\d)-$", "-${1}${2}")
+    grouping = "[, '’]" if column.decimal == "." else "[. '’]"
+    grouped = rf"^[-+]?[1-9]\d{{0,2}}({grouping}\d{{3}})+([{column.decimal}]\d*)?$"
+    text = (
+        pl.when(text.str.contains(grouped)).then(text.str.replace_all(grouping, "")).otherwise(text)
+    )
+    return text + "e-2" if column.unit == "%" else text
+
+
+def _finite(number: pl.Expr) -> pl.Expr:
+    return pl.when(number.is_finite()).then(number)

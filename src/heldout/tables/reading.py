@@ -1,0 +1,141 @@
+"""Any file or frame as a table."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+from msgspec import structs
+
+from heldout.errors import InputError, listed, unknown_name
+from heldout.results import Progress, no_progress
+from heldout.tables.cells import FrameCells, Source
+from heldout.tables.files import find_files, open_file
+from heldout.tables.frames import to_polars
+from heldout.tables.guessing import Guesser
+from heldout.tables.headers import column_names, numbered
+from heldout.tables.limits import check_width
+from heldout.tables.names import col, folded
+from heldout.tables.options import GUESS, ReadOptions
+from heldout.tables.parsing import MISSING, as_text
+from heldout.tables.schema import Column, Layout
+from heldout.tables.survey import Survey
+from heldout.tables.table import Table
+
+
+def read_table(
+    source: Any,
+    options: ReadOptions = GUESS,
+    *,
+    like: Sequence[Column] = (),
+    as_text: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> Table:
+    """Open a path, a pattern, a list of paths, a pandas, Polars or Arrow table, or a 2-D array.
+
+    Columns named in `like` get those kinds, and a cell that does not fit is an error. Those in
+    `as_text` are ids: they stay text, and only an empty cell is missing. For both, a name that
+    differs only in letter case or spacing is taken to mean the same column.
+    """
+    if isinstance(source, Table):
+        return source
+    _check_options(options)
+    opened = _open(source, options)
+    check_width(len(opened.cells.schema), opened.name)
+    opened = _renamed(opened, [*(column.name for column in like), *as_text])
+    for name in options.text:
+        if name not in opened.cells.schema:
+            raise unknown_name("column", name, opened.cells.schema, opened.name)
+    settled = {name: Column(name, "string", MISSING) for name in options.text}
+    settled |= {column.name: column for column in like}
+    settled |= {name: Column(name, "string", key=True) for name in as_text}
+    survey = Survey(opened, Guesser(opened.name, opened.place, options, settled))
+    return Table(opened, survey, progress)
+
+
+def _check_options(options: ReadOptions) -> None:
+    if options.decimal not in (None, ".", ","):
+        raise InputError(f"--decimal takes '.' or ',', but got {options.decimal!r}.")
+    if options.skip is not None and options.skip < 0:
+        raise InputError(f"--skip takes a number of lines, but got {options.skip}.")
+    if options.date_format is not None:
+        try:
+            if "%" not in options.date_format:
+                raise pl.exceptions.ComputeError
+            pl.Series(["?"]).str.to_datetime(options.date_format, strict=False)
+        except pl.exceptions.PolarsError:
+            raise InputError(
+                f"{options.date_format!r} is no date format. Write one like '%d/%m/%Y %H:%M'."
+            ) from None
+
+
+def _open(source: Any, options: ReadOptions) -> Source:
+    given = source if isinstance(source, (list, tuple)) else [source]
+    if not given or not all(isinstance(one, (str, os.PathLike)) for one in given):
+        return Source("the table", FrameCells(to_polars(source)), Layout())
+    paths = [path for one in given for path in find_files(one)]
+    twice = [path for path, uses in Counter(p.resolve() for p in paths).items() if uses > 1]
+    if twice:
+        raise InputError(f"{twice[0].name} is given twice. Name each file once.")
+    sources = [open_file(path, options) for path in paths]
+    return _stacked(sources) if sources[1:] else sources[0]
+
+
+def _renamed(source: Source, known: Iterable[str]) -> Source:
+    """Names without surrounding space, and spelt as `known` spells them."""
+    written = source.cells.schema.names()
+    names, _ = column_names(written, source.name)
+    uses, present = Counter(map(folded, names)), set(names)
+    spelling = {folded(name): name for name in known if name not in present}
+    wanted = [
+        spelling.get(folded(name), name) if uses[folded(name)] == 1 else name for name in names
+    ]
+    if wanted == written:
+        return source
+    frame = source.cells.scan().rename(dict(zip(written, wanted, strict=True)))
+    return replace(source, cells=FrameCells(frame, source.name))
+
+
+def _stacked(sources: list[Source]) -> Source:
+    """Several files as one table, in the format of the first."""
+    first = _renamed(sources[0], ())
+    names = first.cells.schema.names()
+    sources = [first, *(_continuing(source, first) for source in sources[1:])]
+    dtypes = {
+        name: {source.cells.schema[name] for source in sources} - {pl.Null()} for name in names
+    }
+
+    def aligned(source: Source, name: str) -> pl.Expr:
+        agree = len(dtypes[name]) <= 1 or all(dtype.is_numeric() for dtype in dtypes[name])
+        return col(name) if agree else as_text(col(name), source.cells.schema[name]).alias(name)
+
+    def place(position: int) -> str:
+        for source in sources:
+            if position < source.cells.count():
+                break
+            position -= source.cells.count()
+        return f"{source.place(position)} of {source.name}"
+
+    frames = [
+        source.cells.scan().select(aligned(source, name) for name in names) for source in sources
+    ]
+    name = f"{first.name} and {len(sources) - 1:,} more"
+    notes = tuple(dict.fromkeys(note for source in sources for note in source.layout.notes))
+    cells = FrameCells(pl.concat(frames, how="vertical_relaxed"), name)
+    return Source(name, cells, structs.replace(first.layout, notes=notes), place, first.unnamed)
+
+
+def _continuing(source: Source, first: Source) -> Source:
+    names = first.cells.schema.names()
+    source = _renamed(source, names)
+    own = source.cells.schema.names()
+    if differing := [name for name in (*names, *own) if (name in names) != (name in own)]:
+        lacks_header = numbered(len(own)) in (tuple(own), tuple(names))
+        raise InputError(
+            f"{source.name} and {first.name} cannot be one table: only one of them has "
+            + ("a header" if lacks_header else listed(differing))
+            + ". Give files with the same columns."
+        )
+    return source

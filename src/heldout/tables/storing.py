@@ -1,0 +1,43 @@
+"""A study's own copy of a table."""
+
+import shutil
+from pathlib import Path
+
+import polars as pl
+from msgspec import structs
+
+from heldout.tables.cells import Cells, FrameCells, Source
+from heldout.tables.schema import Dialect, Layout
+from heldout.tables.table import Table
+from heldout.tables.text_file import TextFile
+
+
+def store_table(table: Table, stem: Path) -> tuple[Path, Layout]:
+    """Copy the cells to `stem` plus a suffix. The layout is what `open_stored` needs."""
+    cells, layout = table.backing, table.layout
+    if isinstance(cells, TextFile) and is_whole_file(table):
+        path = stem.with_name(f"{stem.name}.csv")
+        shutil.copyfile(cells.path, path)
+        dialect = structs.replace(layout.dialect, quoted=cells.dialect.quoted)
+        return path, structs.replace(
+            layout, dialect=dialect, lines_before_rows=cells.lines_before_rows
+        )
+    path = stem.with_name(f"{stem.name}.parquet")
+    table.cells().sink_parquet(path, compression="lz4", statistics=False)
+    return path, layout
+
+
+def open_stored(path: Path, layout: Layout) -> Table:
+    cells: Cells
+    if path.suffix == ".csv":
+        names = [column.name for column in layout.columns]
+        dialect = Dialect(layout.dialect.separator, layout.dialect.quoted)
+        cells = TextFile(path, dialect, names, layout.lines_before_rows, rows=layout.rows)
+    else:
+        cells = FrameCells(pl.scan_parquet(path, glob=False), path.name)
+    return Table(Source(path.name, cells, layout))
+
+
+def is_whole_file(table: Table) -> bool:
+    """Whether the table has just the columns that its cells have."""
+    return table.columns == table.backing.schema.names()

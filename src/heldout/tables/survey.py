@@ -1,0 +1,159 @@
+"""The kinds of a table's columns: guessed from its first rows, then checked against them all."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import polars as pl
+
+from heldout.errors import InputError, listed
+from heldout.results import Progress
+from heldout.tables.cells import Cells, Source
+from heldout.tables.guessing import Guess, Guesser
+from heldout.tables.names import col, cols
+from heldout.tables.parsing import DTYPES, parse
+from heldout.tables.schema import Column
+
+Query = Callable[[Mapping[str, pl.DataType]], Iterable[pl.Expr]]
+"""Given the canonical column types, expressions that work row by row on canonical values."""
+
+SAMPLE_ROWS = 2000
+_CELLS_AT_ONCE = 50_000_000
+
+
+def value_expressions(cells: Cells, columns: Iterable[Column]) -> list[pl.Expr]:
+    return [parse(col(c.name), cells.schema[c.name], c).alias(c.name) for c in columns]
+
+
+def schema_of(columns: Iterable[Column]) -> dict[str, pl.DataType]:
+    return {column.name: DTYPES[column.kind] for column in columns}
+
+
+def run_query(
+    cells: Cells, columns: Sequence[Column], query: Query, progress: Progress
+) -> pl.DataFrame:
+    values, wanted = value_expressions(cells, columns), list(query(schema_of(columns)))
+    return pl.concat(
+        cells.map(lambda batch: batch.lazy().select(values).select(wanted).collect(), progress)
+    )
+
+
+class Survey:
+    def __init__(self, source: Source, guesser: Guesser) -> None:
+        self._cells, self._guesser = source.cells, guesser
+        self._separator = source.layout.dialect.separator
+        sample = source.cells.head(SAMPLE_ROWS)
+        if sample.is_empty():
+            raise InputError(
+                f"{source.name} has no rows. Give a table with a row for each example."
+            )
+        self.guesses = {cells.name: guesser.guess(cells) for cells in sample}
+        self.is_whole = source.cells.is_counted and source.cells.count() == len(sample)
+
+    def check(self, query: Query | None, progress: Progress) -> pl.DataFrame | None:
+        """Settle every guess, and answer the query in the same pass if the guesses hold."""
+        if self.is_whole or not any(guess.doubt for guess in self.guesses.values()):
+            return None
+        guessed = self._columns(sure=False)
+        doubted, answer = self._pass(guessed, query, progress)
+        at_once = max(_CELLS_AT_ONCE // self._cells.count(), 1)
+        for start in range(0, len(doubted), at_once):
+            wanted = cols(doubted[start : start + at_once])
+            for cells in pl.concat(self._cells.map(_selecting(wanted), progress)):
+                self.guesses[cells.name] = self._guesser.guess(cells)
+        return answer if self._columns(sure=False) == guessed else None
+
+    def columns(self) -> list[Column]:
+        return self._columns(sure=True)
+
+    def notes(self) -> list[str]:
+        columns, options = self.columns(), self._guesser.options
+        notes = [guess.note for guess in self.guesses.values() if guess.note]
+        if len(notes) > 6:
+            notes[5:] = [f"There are like notes on {len(notes) - 5:,} more columns."]
+        commas = [column.name for column in columns if column.decimal == ","]
+        if commas and options.decimal is None:
+            notes.append(f"Read decimal commas in {listed(commas, 3)} (--decimal).")
+        if formatted := [column.name for column in columns if column.formatted]:
+            notes.append(
+                f"Read {listed(formatted, 3)} as numbers, less separators and units (--text)."
+            )
+        for column in columns:
+            if (
+                column.formats
+                and not column.formats[0].startswith("%Y")
+                and not options.date_format
+            ):
+                notes.append(
+                    f"Read {column.name!r} as dates like {column.formats[0]} (--date-format)."
+                )
+        return notes
+
+    def _pass(
+        self, columns: list[Column], query: Query | None, progress: Progress
+    ) -> tuple[list[str], pl.DataFrame | None]:
+        doubts = {name: guess.doubt for name, guess in self.guesses.items() if guess.doubt}
+        needed = [column for column in columns if query or column.name in doubts]
+        values = value_expressions(self._cells, needed)
+        wanted = list(query(schema_of(columns))) if query else []
+        tests = [
+            doubt(pl.col(f"cell {at}"), pl.col(f"value {at}")).any().alias(str(at))
+            for at, doubt in enumerate(doubts.values())
+        ]
+
+        def work(batch: pl.DataFrame) -> tuple[tuple[bool, ...], pl.DataFrame]:
+            parsed = batch.lazy().select(values).collect()
+            pairs = {
+                f"{side} {at}": frame.get_column(name)
+                for side, frame in (("cell", batch), ("value", parsed))
+                for at, name in enumerate(doubts)
+            }
+            found = pl.DataFrame(pairs).lazy().select(tests).collect().row(0)
+            return found, parsed.lazy().select(wanted).collect()
+
+        found, answers = zip(*self._cells.map(work, progress), strict=True)
+        by_column = zip(doubts, zip(*found, strict=True), strict=True)
+        doubted = [name for name, flags in by_column if any(flags)]
+        return doubted, pl.concat(answers) if query else None
+
+    def _columns(self, sure: bool) -> list[Column]:
+        settled = [guess for guess in self.guesses.values() if guess.rival is None]
+        habits = {
+            _habit(guess.column) for guess in settled if guess.has_fraction or guess.column.formats
+        }
+        habits |= {_habit(guess.column) for guess in settled if guess.column.formatted}
+        return [
+            self._chosen(guess, guess.rival, habits, sure) if guess.rival else guess.column
+            for guess in self.guesses.values()
+        ]
+
+    def _chosen(self, guess: Guess, rival: Column, habits: set[str], sure: bool) -> Column:
+        """Of two readings, the one that the table's other columns, or an earlier batch, share."""
+        like = self._guesser.like.get(rival.name)
+        for known in (habits, {_habit(like)} if like and like.kind == "date" else set()):
+            usual = [column for column in (guess.column, rival) if _habit(column) in known]
+            if len(usual) == 1:
+                return usual[0]
+        row, text = guess.example
+        # Points are decimal, and so commas group, except where semicolons hint at Europe.
+        if not sure or (rival.kind == "number" and (self._separator != ";" or "," not in text)):
+            return guess.column
+        where = f"{self._guesser.table}, {self._guesser.place(row)}, has {text!r} in {rival.name!r}"
+        if rival.kind == "number":
+            raise InputError(
+                f"{where}, and no row shows whether the comma is a decimal mark or separates "
+                "thousands. Give --decimal ',' or --decimal '.'."
+            )
+        raise InputError(
+            f"{where}, and every date there fits both day first and month first. Give "
+            f"--date-format '{guess.column.formats[0]}' or --date-format '{rival.formats[0]}'."
+        )
+
+
+def _habit(column: Column) -> str:
+    """The decimal mark of numbers, or the first field of dates."""
+    if column.kind == "number":
+        return column.decimal
+    return next((form[:2] for form in column.formats if form[:2] != "%Y" and "%m" in form), "")
+
+
+def _selecting(wanted: list[pl.Expr]) -> Callable[[pl.DataFrame], pl.DataFrame]:
+    return lambda batch: batch.select(wanted)

@@ -1,0 +1,140 @@
+"""A table: its cells as written, and their canonical values."""
+
+import math
+from collections.abc import Sequence
+
+import polars as pl
+from msgspec import structs
+
+from heldout.errors import InputError, unknown_name
+from heldout.results import Progress, no_progress
+from heldout.tables.cells import Cells, FrameCells, Source
+from heldout.tables.names import col, cols
+from heldout.tables.parsing import DTYPES
+from heldout.tables.schema import Column, Layout
+from heldout.tables.survey import Query, Survey, run_query, schema_of, value_expressions
+
+_TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|合计|合計|总计|總計):?\s*$"
+
+
+class Table:
+    """Row positions agree between `cells`, `values`, `frame` and `compute`.
+
+    `name` and `columns` are known at once. The first use of anything else checks the columns'
+    kinds against every row; `compute` does that in the pass that it makes anyway.
+    """
+
+    def __init__(
+        self, source: Source, survey: Survey | None = None, progress: Progress = no_progress
+    ) -> None:
+        self.name = source.name
+        self._source, self._layout = source, source.layout
+        self._survey, self._progress = survey, progress
+        # Whether a nameless column is empty, and so no column at all, takes every row to tell.
+        if survey and (survey.is_whole or any(survey.guesses[n].is_empty for n in source.unnamed)):
+            self._settle(None, progress)
+
+    @property
+    def columns(self) -> list[str]:
+        if self._survey:
+            return list(self._survey.guesses)
+        return [column.name for column in self._layout.columns]
+
+    @property
+    def layout(self) -> Layout:
+        self._settle(None, self._progress)
+        return self._layout
+
+    @property
+    def notes(self) -> list[str]:
+        """What was guessed, and the option that overrides it."""
+        return list(self.layout.notes)
+
+    @property
+    def rows(self) -> int:
+        return self.layout.rows
+
+    @property
+    def schema(self) -> dict[str, pl.DataType]:
+        return schema_of(self.layout.columns)
+
+    @property
+    def backing(self) -> Cells:
+        """Where the cells lie, for those who copy them wholesale."""
+        self._settle(None, self._progress)
+        return self._source.cells
+
+    def cells(self, columns: Sequence[str] | None = None) -> pl.LazyFrame:
+        return self.backing.scan().select(cols(column.name for column in self._named(columns)))
+
+    def values(self, columns: Sequence[str] | None = None) -> pl.LazyFrame:
+        return self.backing.scan().select(value_expressions(self.backing, self._named(columns)))
+
+    def frame(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        return self.values(columns).collect()
+
+    def compute(self, query: Query, progress: Progress = no_progress) -> pl.DataFrame:
+        """Row-by-row expressions over the canonical values, in one pass with bounded memory."""
+        answer = self._settle(query, progress)
+        if answer is None:
+            return run_query(self._source.cells, self._layout.columns, query, progress)
+        return answer
+
+    def place(self, position: int) -> str:
+        """Where a row is, for a message: `line 12` or `row 11`."""
+        return self._source.place(position)
+
+    def with_columns(self, extra: pl.DataFrame) -> "Table":
+        """This table with columns added or replaced, from a canonical frame of the same length."""
+        if len(extra) != self.rows:
+            raise ValueError(f"{len(extra)} values were given for {self.rows} rows")
+        kinds = {dtype: kind for kind, dtype in DTYPES.items()}
+        columns = {column.name: column for column in self.layout.columns}
+        kept = self.cells([name for name in columns if name not in extra.columns])
+        columns |= {name: Column(name, kinds[dtype]) for name, dtype in extra.schema.items()}
+        cells = FrameCells(pl.concat([kept, extra.lazy()], how="horizontal"), self.name)
+        layout = structs.replace(self.layout, columns=tuple(columns.values()))
+        return Table(Source(self.name, cells, layout, self._source.place))
+
+    def _named(self, names: Sequence[str] | None) -> Sequence[Column]:
+        if names is None:
+            return self.layout.columns
+        by_name = {column.name: column for column in self.layout.columns}
+        for name in names:
+            if name not in by_name:
+                raise unknown_name("column", name, by_name, self.name)
+        return [by_name[name] for name in names]
+
+    def _settle(self, query: Query | None, progress: Progress) -> pl.DataFrame | None:
+        survey, source = self._survey, self._source
+        if survey is None:
+            return None
+        answer = survey.check(query, progress)
+        blank = {name for name in source.unnamed if survey.guesses[name].is_empty}
+        layout = structs.replace(
+            source.layout,
+            columns=tuple(column for column in survey.columns() if column.name not in blank),
+            row_names=None if source.layout.row_names in blank else source.layout.row_names,
+            rows=source.cells.count(),
+            notes=(*source.layout.notes, *survey.notes()),
+        )
+        if layout.format in ("delimited", "xlsx"):
+            _refuse_totals(source, layout)
+        self._layout, self._survey = layout, None
+        return answer
+
+
+def _refuse_totals(source: Source, layout: Layout) -> None:
+    """A spreadsheet's last row often adds up the others, and is no example."""
+    cells = source.cells
+    numbers = [column for column in layout.columns if column.kind == "number"]
+    texts = [col(name) for name, dtype in cells.schema.items() if dtype == pl.String]
+    says_total = pl.any_horizontal(False, *(text.str.contains(_TOTAL) for text in texts[:3]))
+    if layout.rows < 3 or not numbers or not cells.last_row().select(says_total).item():
+        return
+    for values in cells.scan().select(value_expressions(cells, numbers[:20])).collect():
+        if values[-1] and math.isclose(values[-1], values.head(-1).sum(), rel_tol=1e-4):
+            raise InputError(
+                f"{source.name} ends in a row of totals, on {source.place(layout.rows - 1)}. "
+                "Delete that row, since it is no example."
+            )

@@ -1,0 +1,92 @@
+"""A file's bytes as lines of text."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import chardet
+
+from heldout.errors import InputError
+from heldout.tables.limits import MOST_ROW_BYTES
+from heldout.tables.packing import scratch_file
+
+HEAD_BYTES = 1_000_000
+_FEWEST_LINES = 20
+
+
+class Text:
+    def __init__(self, path: Path, name: str, encoding: str | None) -> None:
+        self.path, self.name = path, name
+        with path.open("rb") as file:
+            head = file.read(HEAD_BYTES)
+        self.encoding = self._codec(encoding or _detected(head))
+
+    def lines(self) -> Iterator[str]:
+        """Every line, with the line end that it has."""
+        # Undecodable bytes become lone surrogates, which lets the error name their line.
+        with self._open(newline="", errors="surrogateescape") as file:
+            number = 0
+            try:
+                while line := file.readline(MOST_ROW_BYTES):
+                    number += 1
+                    if len(line) == MOST_ROW_BYTES:
+                        raise self._too_long(number)
+                    if not line.isascii():
+                        line.encode()
+                    yield line
+            except UnicodeError:
+                raise InputError(
+                    f"{self.name} is not {self.encoding} text (see line {max(number, 1):,}). "
+                    "Name its --encoding, such as gb18030, big5 or cp1252."
+                ) from None
+
+    def head_lines(self) -> list[str]:
+        lines, size = [], 0
+        for line in self.lines():
+            lines.append(line)
+            size += len(line)
+            if size > HEAD_BYTES and (len(lines) >= _FEWEST_LINES or size > 8 * HEAD_BYTES):
+                break
+        return lines
+
+    def as_utf8(self) -> Path:
+        """The file itself if Polars can scan it, or else a copy in UTF-8 with LF line ends."""
+        ends_in_cr = any(line.endswith("\r") for line in self.head_lines())
+        if self.encoding.startswith("utf-8") and not ends_in_cr:
+            return self.path
+        copy = scratch_file()
+        with copy.open("w", encoding="utf-8", newline="") as file:
+            lines = self.lines()
+            file.writelines((line.rstrip("\r\n") + "\n" for line in lines) if ends_in_cr else lines)
+        return copy
+
+    def _open(self, newline: str, errors: str) -> io.TextIOWrapper:
+        reading = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        return self.path.open(encoding=reading, newline=newline, errors=errors)
+
+    def _codec(self, encoding: str | None) -> str:
+        if encoding is None:
+            raise InputError(
+                f"{self.name} is not a table that heldout reads: delimited text, Parquet, Arrow, "
+                "JSON Lines or a workbook. If it is text, name its --encoding."
+            )
+        try:
+            "a".encode(encoding)
+        except LookupError:
+            raise InputError(
+                f"There is no encoding {encoding!r}. Try utf-8, gb18030, big5 or cp1252."
+            ) from None
+        return codecs.lookup(encoding).name
+
+    def _too_long(self, number: int) -> InputError:
+        return InputError(
+            f"{self.name}, line {number:,}, is longer than the limit of {MOST_ROW_BYTES:,} "
+            "characters. Each row of the table must be on a line of its own."
+        )
+
+
+def _detected(head: bytes) -> str | None:
+    # Text that starts as ASCII may go on as UTF-8.
+    found = chardet.detect(head, max_bytes=HEAD_BYTES, compat_names=False)["encoding"]
+    return "utf-8" if found == "ascii" else found
