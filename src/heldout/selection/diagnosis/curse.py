@@ -4,7 +4,7 @@ Bootstrap bias correction (Tsamardinos and others, 2018): pick the best candidat
 sample of the held-out rows, score it on the rows left out, and average over many samples.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -18,9 +18,10 @@ from heldout.scoring.design import Design
 from heldout.scoring.evaluation import metric_value
 from heldout.scoring.influence import Measured
 from heldout.scoring.inputs import INDEPENDENT, Array, Predictions, Units
+from heldout.scoring.intervals import judge
 from heldout.scoring.measures import measure
 from heldout.scoring.sample import Sample
-from heldout.selection.diagnosis.resampling import Resampler, loosest_unit
+from heldout.selection.diagnosis.resampling import Bundled, Resampler, loosest_unit
 from heldout.selection.diagnosis.results import Correction
 from heldout.tables.target import Target
 
@@ -85,23 +86,31 @@ class _Contest:
 
     def luck(self, metric: str, winner: Measured) -> float:
         """By how much the winner's score flatters it; never below zero."""
-        sign, rows = _sign(metric), len(self.truth)
-        unit, error = loosest_unit(Design.of(self.units), winner)
+        sign, rows, design = _sign(metric), len(self.truth), Design.of(self.units)
+        unit, error = loosest_unit(design, winner)
         resampler = Resampler(unit, rows, self.units.weight, self.seed)
         reach = _OUT_OF_REACH * error if unit is None and rows >= _MANY_ROWS else np.inf
-        field = [resampler.bundled(winner)]
-        for index, predictions in enumerate(self.candidates):
-            rival = None if index == self.winner else self.measure(metric, predictions)
-            if isinstance(rival, Measured) and sign * (winner.value - rival.value) <= reach:
-                field.append(resampler.bundled(rival))
-        values = sign * np.array([each.value for each in field])
-        sampled, left_out = (sign * scores for scores in resampler.scores(field))
-        fair = _fair_score(values, sampled, left_out, self.seed)
-        luck = max(values[0] - fair, 0.0)
+        ours = resampler.bundled(winner)
+        rivals = [resampler.bundled(rival) for rival in self._rivals(metric, winner, reach)]
+        if winner.scale in ("loss", "r2"):
+            rivals = [rival for rival in rivals if not _erratic(rival, ours, sign, error)]
+        values = sign * np.array([each.value for each in (ours, *rivals)])
+        sampled, left_out = (sign * scores for scores in resampler.scores([ours, *rivals]))
+        luck = max(values[0] - _fair_score(values, sampled, left_out, self.seed), 0.0)
         if self.other_looks:
             spread = _own_noise(values, sampled) or error
             luck += self._unseen_luck(metric, values[0] - luck, spread)
-        return float(luck)
+        # No luck is larger than an interval that holds for all the candidates at once allows.
+        looks = len(self.candidates) + self.other_looks
+        interval = judge(winner, design, rows, 1 - 0.05 / looks).estimate
+        worst = interval.low if sign > 0 else interval.high
+        return float(luck if worst is None else min(luck, abs(winner.value - worst)))
+
+    def _rivals(self, metric: str, winner: Measured, reach: float) -> Iterator[Measured]:
+        for index, predictions in enumerate(self.candidates):
+            rival = None if index == self.winner else self.measure(metric, predictions)
+            if isinstance(rival, Measured) and _sign(metric) * (winner.value - rival.value) < reach:
+                yield rival
 
     def beats_baseline(self, metric: str, luck: float) -> bool | None:
         pair = [self.candidates[self.winner], self.baseline][:: _sign(metric)]
@@ -120,14 +129,22 @@ class _Contest:
 
 def _fair_score(values: Array, sampled: Array, left_out: Array, seed: int) -> float:
     """The mean score, on the rows left out, of whichever candidate is best on the sample."""
-    coin = np.random.default_rng(seed).random(sampled.shape) * 1e-12 * np.abs(values).max()
+    coin = np.random.default_rng(seed).random(sampled.shape) * 1e-12 * (abs(values[0]) or 1)
     picked = np.nan_to_num(sampled + coin, nan=-np.inf).argmax(axis=1)
     scores = left_out[np.arange(len(picked)), picked]
     scored = np.isfinite(scores)
     if len(values) == 1 or not scored.any():
         return float(values[0])
-    # What these draws do to all candidates alike is no part of the curse.
-    return float(scores[scored].mean() - np.nanmean((left_out - values)[scored]))
+    # A candidate's drift over all the draws, picked or not, is no part of the curse.
+    drift = np.nanmean(left_out[:, picked[scored]], axis=0) - values[picked[scored]]
+    return float(np.mean(scores[scored] - drift))
+
+
+def _erratic(rival: Bundled, winner: Bundled, sign: int, error: float) -> bool:
+    """Whether one wild prediction sinks this rival. It would win the samples that miss that row
+    and be scored on it, which says nothing about the winner."""
+    deficits = sign * (winner.slope - rival.slope)
+    return bool(deficits.max() > max(2 * error, np.sqrt(deficits @ deficits / 2)))
 
 
 def _own_noise(values: Array, sampled: Array) -> float:

@@ -25,7 +25,8 @@ def loss_and_slope(outputs: Floats, labels: Labels) -> tuple[float, Floats]:
 
 def probabilities(logits: Floats) -> Floats:
     _, odds, totals = _softmax_pieces(logits)
-    return (odds / totals).T
+    odds /= totals
+    return odds.T
 
 
 def constant_outputs(labels: Labels, classes: int) -> Floats:

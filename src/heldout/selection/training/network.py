@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from heldout.errors import HeldoutError, InputError
 from heldout.selection.training.loop import Schedule, is_past, mean_loss, run_epochs
-from heldout.selection.training.losses import constant_outputs, loss_and_slope, probabilities
+from heldout.selection.training.losses import constant_outputs, probabilities
 from heldout.selection.training.monitor import Monitor
 from heldout.selection.training.range_test import range_test
 from heldout.selection.training.results import RateCurve, TrainingCurve
@@ -146,7 +146,7 @@ class Network(ABC):
         if monitor.verdict() and tested is None and not is_past(deadline):
             tested = test_rates()
         curve = monitor.curve(ended, tested)
-        if best is None or (stop is None and curve.verdict == "diverged"):
+        if best is None or (stop is None and monitor.blew_up):
             raise DivergedError(curve)
         return Trained(Predictor(best, scale), curve)
 
@@ -175,5 +175,5 @@ def _probe(train: Rows, seed: int) -> Rows:
 
 def _constant_loss(constant: Floats, rows: Rows) -> float:
     if len(constant) == 1:
-        return loss_and_slope(np.zeros((len(rows), 1), np.float32), rows.labels)[0]
+        return 1.0  # the variance of standardised labels
     return -float(constant[rows.labels].mean())

@@ -113,7 +113,8 @@ class PerceptronSteps:
         gradient = self.gradient.vector
         gradient += _TINY
         self._blend(self._momentum, gradient, 1 - _MOMENTUM)
-        self._blend(self._squares, np.square(gradient, out=self._scratch), 1 - _SQUARES_KEPT)
+        gradient *= gradient
+        self._blend(self._squares, gradient, 1 - _SQUARES_KEPT)
         unbiased = math.sqrt(1 - _SQUARES_KEPT**self._steps)
         move = np.sqrt(self._squares, out=self._scratch)
         move += _EPSILON * unbiased
