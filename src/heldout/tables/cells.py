@@ -1,6 +1,6 @@
 """A table's cells as they are written, before any is read as a number or a date."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
@@ -49,6 +49,8 @@ class Source:
     layout: Layout
     place: Place = row_number
     unnamed: tuple[str, ...] = ()
+    late_notes: Sequence[str] = ()
+    """What turns up only once every row has been read."""
 
 
 class FrameCells:

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -16,14 +16,13 @@ from heldout.tables.headers import Heading, find_heading
 from heldout.tables.limits import MOST_CELL_CHARACTERS
 from heldout.tables.options import ReadOptions
 from heldout.tables.packing import scratch_file
+from heldout.tables.ragged import Record, RowFitter
 from heldout.tables.schema import Dialect, Layout
 from heldout.tables.text import HEAD_BYTES, Text
 from heldout.tables.text_file import TextFile
 
 _ROWS_SEEN = 2000
 _ROWS_COUNTED = 200_000
-Record = tuple[int, list[str]]
-"""A row, after the number of the line that it starts on."""
 
 
 def open_delimited(text: Text, layout: Layout, options: ReadOptions) -> Source:
@@ -44,7 +43,7 @@ def open_delimited(text: Text, layout: Layout, options: ReadOptions) -> Source:
     layout = structs.replace(
         layout, dialect=reader.dialect, row_names=heading.row_names, notes=notes
     )
-    return Source(text.name, body.cells(), layout, body.place, heading.unnamed)
+    return Source(text.name, body.cells(), layout, body.place, heading.unnamed, body.notes)
 
 
 @dataclass(frozen=True)
@@ -83,6 +82,7 @@ class _Reader:
 class _Body:
     reader: _Reader
     heading: Heading
+    notes: list[str] = field(default_factory=list)
 
     def cells(self) -> Cells:
         text, dialect, names = self.reader.text, self.reader.dialect, self.heading.names
@@ -112,29 +112,21 @@ class _Body:
         return f"line {line:,}"
 
     def _checked(self) -> Iterator[Record]:
-        records, names = self.reader.records(), self.heading.names
+        fitter = RowFitter(self.heading, self.reader.text.name, self.reader.dialect.separator)
+        yield from fitter.fitted(self._below_header())
+        if fitter.short_rows:
+            self.notes[:] = [f"{fitter.short_rows:,} rows end early; their last cells are missing."]
+
+    def _below_header(self) -> Iterator[Record]:
+        records = self.reader.records()
         header = next(records)[1] if self.heading.present else None
-        spare = len(list(takewhile(self.heading.unnamed.__contains__, reversed(names))))
         for line, row in records:
             if row == header and len(row) > 1:
                 raise InputError(
                     f"{self.reader.text.name} repeats its header on line {line:,}. Delete that "
                     "line; to read several files as one table, give them all or a pattern."
                 )
-            yield line, row if len(row) == len(names) else self._fitted(row, spare, line)
-
-    def _fitted(self, row: list[str], spare: int, line: int) -> list[str]:
-        """Separators at the end of a line, one too many or too few, lose nothing."""
-        width = len(self.heading.names)
-        if width - spare <= len(row) and not "".join(row[width:]).strip():
-            return [*row, *[""] * spare][:width]
-        shown = self.reader.dialect.separator.join(row)
-        raise InputError(
-            f"{self.reader.text.name}, line {line:,}, has {len(row):,} cells where "
-            f"{'the header' if self.heading.present else 'the first row'} has {width - spare:,}: "
-            f"{shown[:60]!r}. Mend that line (a cell that holds the separator needs quotes), "
-            "or give --separator or --skip."
-        )
+            yield line, row
 
     def _frame(self, records: Iterable[Record]) -> pl.DataFrame:
         names = self.heading.names

@@ -116,7 +116,7 @@ class Table:
             columns=tuple(column for column in survey.columns() if column.name not in blank),
             row_names=None if source.layout.row_names in blank else source.layout.row_names,
             rows=source.cells.count(),
-            notes=(*source.layout.notes, *survey.notes()),
+            notes=(*source.layout.notes, *source.late_notes, *survey.notes()),
         )
         if layout.format in ("delimited", "xlsx"):
             _refuse_totals(source, layout)

@@ -88,5 +88,7 @@ class Text:
 
 def _detected(head: bytes) -> str | None:
     # Text that starts as ASCII may go on as UTF-8.
-    found = chardet.detect(head, max_bytes=HEAD_BYTES, compat_names=False)["encoding"]
-    return "utf-8" if found == "ascii" else found
+    found = chardet.detect(head, max_bytes=HEAD_BYTES, prefer_superset=True, compat_names=False)[
+        "encoding"
+    ]
+    return "utf-8" if found == "cp1252" and head.isascii() else found
