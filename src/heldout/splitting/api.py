@@ -9,7 +9,7 @@ import polars as pl
 
 from heldout.errors import InputError
 from heldout.parts import Part
-from heldout.splitting.arrays import columns_of, common_length, with_groups, with_time
+from heldout.splitting.arrays import columns_of, common_length, with_group_arrays, with_time_arrays
 from heldout.splitting.options import (
     Duplicates,
     Duration,
@@ -80,8 +80,10 @@ def split(
             raise InputError("id, drop and test_data need a table as the first argument.")
         arrays = {role: columns_of(values, role) for role, values in given.items()}
         plain = Structure.plain(common_length(c for role in arrays.values() for c in role))
-        structure = with_groups(plain, arrays["group"], known_groups)
-        structure = with_time(structure, arrays["time"], arrays["label_time"], horizon, embargo)
+        structure = with_group_arrays(plain, arrays["group"], known_groups)
+        structure = with_time_arrays(
+            structure, arrays["time"], arrays["label_time"], horizon, embargo
+        )
         return _parts(_split_arrays(structure, arrays, options, task, positive))
 
     reading = reading or ReadOptions()

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError
-from heldout.splitting.codes import Codes, connect
+from heldout.splitting.codes import Codes
 from heldout.splitting.index import check_group
 from heldout.splitting.options import Duration
 from heldout.splitting.structure import Structure
-from heldout.splitting.times import as_times, check_times, label_times, length_in
+from heldout.splitting.times import check_times, with_times
 from heldout.tables.arrays import as_series, factorize
 from heldout.tables.reading import read_table
 
@@ -42,7 +42,7 @@ def common_length(columns: Iterable[pl.Series]) -> int:
     return next(iter(lengths))[1]
 
 
-def with_groups(structure: Structure, groups: list[pl.Series], known: bool) -> Structure:
+def with_group_arrays(structure: Structure, groups: list[pl.Series], known: bool) -> Structure:
     if not groups:
         if known:
             raise InputError("known_groups=True needs groups, to say what they are.")
@@ -51,14 +51,14 @@ def with_groups(structure: Structure, groups: list[pl.Series], known: bool) -> S
     for values in groups:
         check_group(values, values.name)
         codings.append(factorize(values)[0])
-    structure = replace(structure, groups=connect(codings), known_groups=known)
+    structure = structure.grouped(codings, known)
     if known or structure.copies is not None:
         return structure
     # Rows of one group are never told apart, and its rank does not depend on the row order.
     return replace(structure, keys=codings[0].astype(np.uint64))
 
 
-def with_time(
+def with_time_arrays(
     structure: Structure,
     time: list[pl.Series],
     known: list[pl.Series],
@@ -76,13 +76,7 @@ def with_time(
     ends = _canonical_times(known) if known else None
     if ends is not None:
         check_times(ends, ends.name)
-    times = as_times(stamps)
-    return replace(
-        structure,
-        time=times,
-        label_time=label_times(stamps, ends, horizon),
-        embargo=length_in(embargo or 0, times, "embargo"),
-    )
+    return with_times(structure, stamps, ends, horizon, embargo)
 
 
 def _canonical_times(columns: list[pl.Series]) -> pl.Series:

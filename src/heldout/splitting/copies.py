@@ -57,3 +57,25 @@ def copy_codes(index: pl.DataFrame) -> Codes | None:
     codes = np.arange(len(index), dtype=np.int32)
     codes[rows] = one_row[set_codes]
     return codes
+
+
+def with_later_copies(
+    earlier: pl.LazyFrame, new: pl.DataFrame, features: pl.LazyFrame, duplicates: Duplicates
+) -> pl.DataFrame:
+    """A later batch's index with its sets of copies. `features` has the earlier rows, then these.
+
+    Twins that have been judged keep their verdict, so that no set of copies ever spans parts.
+    """
+    if duplicates == "apart":
+        return new
+    equal = earlier.select("twin", "copies").filter(pl.col("twin").is_in(new["twin"].implode()))
+    known = equal.group_by("twin").agg(pl.col("copies").max(), earlier=pl.len()).collect()
+    facts = new.select("twin").join(known, on="twin", how="left", maintain_order="left")
+    seen = facts["earlier"].fill_null(0)
+    unjudged = facts["copies"].is_null() & (
+        (seen == 1) | ((seen == 0) & new["twin"].is_duplicated())
+    )
+    if unjudged.any():
+        twins = np.concatenate([earlier.select("twin").collect().to_series(), new["twin"]])
+        unjudged &= pl.Series(copied_rows(twins, features, duplicates)[-len(new) :])
+    return new.with_columns(copies=pl.coalesce(facts["copies"], pl.when(unjudged).then("twin")))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError
-from heldout.splitting.arrays import columns_of, common_length, with_groups, with_time
+from heldout.splitting.arrays import columns_of, common_length, with_group_arrays, with_time_arrays
 from heldout.splitting.codes import Codes
 from heldout.splitting.copies import with_copies
 from heldout.splitting.folds import Fold, each_fold
@@ -132,8 +132,8 @@ class Folds:
         grouped = bool(keys) and not self.known_groups
         if self.duplicates == "together" or (self.duplicates == "auto" and not grouped):
             structure = self._by_content(X, labels) or structure
-        structure = with_groups(structure, keys, self.known_groups)
-        return with_time(structure, times, known, self.horizon, self.embargo)
+        structure = with_group_arrays(structure, keys, self.known_groups)
+        return with_time_arrays(structure, times, known, self.horizon, self.embargo)
 
     def _by_content(self, X: Any, labels: list[pl.Series]) -> Structure | None:
         """Keys and copies from a frame, a matrix or a list of texts; None for other inputs."""

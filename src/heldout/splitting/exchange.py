@@ -14,7 +14,8 @@ from heldout.splitting.codes import Counts, Rows
 
 Vectors = NDArray[np.float64]
 
-_SIZE_WEIGHT = 1.0
+# Size counts a little more than the mix, which lines up parts that the mix alone finds equal.
+_SIZE_WEIGHT = 1.07
 _RESOLUTION = 2**22
 _AT_ONCE = 128
 _MOST_ROUNDS = 64

@@ -83,7 +83,7 @@ def _checked_scheme(scheme: Scheme, structure: Structure, repeats: int) -> Schem
         scheme = "expanding" if timed else "k-fold"
     if timed and scheme not in ("expanding", "sliding"):
         raise InputError(
-            f"{scheme!r} folds would train on the future. With a time, use 'expanding' or 'sliding'."
+            f"{scheme!r} folds would train on the future. Use 'expanding' or 'sliding'."
         )
     if not timed and scheme in ("expanding", "sliding"):
         raise InputError(f"{scheme!r} folds follow time. Give the time of each row.")

@@ -16,10 +16,10 @@ import polars as pl
 
 from heldout.errors import InputError
 from heldout.results import Progress, no_progress
-from heldout.splitting.codes import Codes, Keys, connect
+from heldout.splitting.codes import Codes, Keys
 from heldout.splitting.copies import copy_codes
 from heldout.splitting.structure import Structure
-from heldout.splitting.times import as_times, check_times, label_times, length_in
+from heldout.splitting.times import check_times, with_times
 from heldout.tables.arrays import factorize
 from heldout.tables.hashing import mix, row_hash
 from heldout.tables.labels import canonical_text
@@ -100,22 +100,19 @@ def repeated_rows(hashes: Keys) -> Codes:
 def structure_of(index: pl.DataFrame, roles: Roles, keys: Keys | None = None) -> Structure:
     """What binds the rows of an index. `keys` are worked out unless they are given."""
     group_codes = [factorize(index[f"group_{number}"])[0] for number in range(len(roles.groups))]
-    time, label_time, embargo = None, None, 0.0
-    if roles.time is not None:
-        time = as_times(index["time"])
-        known = index["label_time"] if roles.label_time else None
-        label_time = label_times(index["time"], known, roles.horizon)
-        embargo = length_in(roles.embargo or 0, time, "embargo")
-    return Structure(
+    structure = Structure(
         keys=row_keys(index) if keys is None else keys,
         copies=copy_codes(index),
-        groups=connect(group_codes),
-        known_groups=roles.known_groups,
-        time=time,
-        label_time=label_time,
-        embargo=embargo,
         source=index["source"].fill_null(2).to_numpy() if "source" in index else None,
     )
+    return timed(structure.grouped(group_codes, roles.known_groups), index, roles)
+
+
+def timed(structure: Structure, index: pl.DataFrame, roles: Roles) -> Structure:
+    if roles.time is None:
+        return structure
+    known = index["label_time"] if roles.label_time else None
+    return with_times(structure, index["time"], known, roles.horizon, roles.embargo)
 
 
 def stratum_columns(index: pl.DataFrame) -> list[pl.Series]:

@@ -90,7 +90,7 @@ def parse_sizes(sizes: str | Sequence[float] | None) -> Sizes | None:
 
 
 def parse_duration(duration: Duration) -> timedelta | float:
-    """A length of time such as `30d` or `1h 30min`, or a plain number for times that are numbers."""
+    """A length of time such as `30d` or `1h 30min`, or a number if the times are numbers."""
     text = str(duration).strip().lower()
     try:
         length = duration if isinstance(duration, timedelta) else _length_of(text)

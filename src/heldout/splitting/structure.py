@@ -33,6 +33,8 @@ class Structure:
     label_time: Times | None = None
     embargo: float = 0
     source: Codes | None = None
+    group_keys: Codes | None = None
+    """Where `groups` links several keys, a column of codes for each."""
 
     @classmethod
     def plain(cls, rows: int) -> "Structure":
@@ -46,7 +48,22 @@ class Structure:
         """The structure of some rows, given as positions or as a mask."""
         arrays = {name: held for name, held in vars(self).items() if isinstance(held, np.ndarray)}
         taken: dict[str, Any] = {name: held[rows] for name, held in arrays.items()}
+        if self.group_keys is not None:
+            # Rows that were linked only through a row that is left behind are linked no more.
+            taken["groups"] = connect(list(taken["group_keys"].T))
         return replace(self, **taken)
+
+    def grouped(self, keys: list[Codes], known: bool) -> "Structure":
+        """These rows with groups: those that share a code in any key are linked."""
+        several = np.stack(keys, axis=1) if len(keys) > 1 else None
+        return replace(self, groups=connect(keys), known_groups=known, group_keys=several)
+
+    def bonds(self) -> list[tuple[str, Codes]]:
+        """Each coding whose sets must not cross parts, under a name for its sets."""
+        keys = [self.groups] if self.group_keys is None else list(self.group_keys.T)
+        named = [("groups", codes) for codes in keys if not self.known_groups]
+        named.append(("sets of copies", self.copies))
+        return [(name, codes) for name, codes in named if codes is not None]
 
     def ties(self) -> Codes | None:
         """One code for each set of rows that must share a part; None if every row is free."""

@@ -83,7 +83,7 @@ def split_index(
 ) -> TableSplit:
     """Split rows whose index, with its copies, is at hand."""
     structure = structure_of(index, roles, keys)
-    labels = None if target is None else _labels(index, target)
+    labels = None if target is None else labels_of(index, target)
     outcome = split_rows(structure, labels, target, stratum_columns(index), options, not_for_test)
     copies = _shared(structure.copies, structure.source)
     groups = 0 if structure.known_groups else _shared(structure.groups, structure.source)
@@ -124,7 +124,7 @@ def _stacked(
     return index
 
 
-def _labels(index: pl.DataFrame, target: Target) -> NDArray[Any]:
+def labels_of(index: pl.DataFrame, target: Target) -> NDArray[Any]:
     labels = index["label"].alias(target.name)
     if "source" not in index or not target.classes:
         return encode_labels(labels, target)

@@ -1,5 +1,6 @@
 """Times and durations as numbers that can be compared and added."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -7,7 +8,7 @@ import polars as pl
 
 from heldout.errors import InputError, listed
 from heldout.splitting.options import Duration, parse_duration
-from heldout.splitting.structure import Times
+from heldout.splitting.structure import Structure, Times
 
 
 def check_times(values: pl.Series, name: str, needed: pl.Series | None = None) -> None:
@@ -24,11 +25,28 @@ def check_times(values: pl.Series, name: str, needed: pl.Series | None = None) -
     if missing.any():
         raise InputError(
             f"{name!r} has no time in {missing.sum():,} of {len(values):,} rows, first in row "
-            f"{missing.arg_true()[0] + 1:,}. Such a row has no place in time: fill it in, or remove it."
+            f"{missing.arg_true()[0] + 1:,}. Fill in such rows, or remove them."
         )
 
 
-def as_times(values: pl.Series) -> Times:
+def with_times(
+    structure: Structure,
+    time: pl.Series,
+    known: pl.Series | None,
+    horizon: Duration | None,
+    embargo: Duration | None,
+) -> Structure:
+    """The structure with these canonical times. `known` says when each label is known."""
+    times = _as_times(time)
+    return replace(
+        structure,
+        time=times,
+        label_time=_label_times(time, known, horizon),
+        embargo=length_in(embargo or 0, times, "embargo"),
+    )
+
+
+def _as_times(values: pl.Series) -> Times:
     return values.to_physical().to_numpy()
 
 
@@ -49,9 +67,11 @@ def length_in(duration: Duration, time: Times, kind: str) -> float:
     return 0
 
 
-def label_times(time: pl.Series, known: pl.Series | None, horizon: Duration | None) -> Times | None:
+def _label_times(
+    time: pl.Series, known: pl.Series | None, horizon: Duration | None
+) -> Times | None:
     """When each label is known: never before its row, and after the longest wait if not given."""
-    times = as_times(time)
+    times = _as_times(time)
     if known is None:
         if horizon is None:
             return None
@@ -62,5 +82,5 @@ def label_times(time: pl.Series, known: pl.Series | None, horizon: Duration | No
         raise InputError("The time and the label time must both be dates, or both be numbers.")
     start, end = time.to_physical(), known.cast(time.dtype).to_physical()
     longest = (end - start).max() or 0
-    latest: Times = np.maximum(as_times(end.zip_with(end.is_not_null(), start + longest)), times)
+    latest: Times = np.maximum(_as_times(end.zip_with(end.is_not_null(), start + longest)), times)
     return latest
