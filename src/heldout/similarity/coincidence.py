@@ -77,12 +77,15 @@ def _copied(
     chosen = np.unique(np.concatenate([np.arange(sampled), drawn, largest]))
     rows = _rows_of(distinct[chosen], twin_hashes, features)
 
-    twins = crowding(rows, sampled, len(distinct))
+    # Each distinct row stands for several, and the more there are the rougher the model is.
+    twins = crowding(rows, sampled, len(distinct)) * np.sqrt(len(twin_hashes) / len(distinct))
     is_drawn = np.isin(chosen, drawn)
     limit = _sparse_limit(
         twins[:sampled], len(distinct) / sampled, twins[is_drawn], len(repeated) / len(drawn)
     )
-    verdict = (twins <= limit) & ~_is_default(rows, counts[chosen], counts)
+    # The larger a set, the more it would bend the parts, and the clearer its case must be.
+    verdict = (twins <= limit) & (twins * np.sqrt(counts[chosen] - 1) < _CROWDED)
+    verdict &= ~_is_default(rows, counts[chosen], counts)
     copied[repeated] = verdict[is_drawn].mean() >= _UNJUDGED_SHARE
     copied[chosen] = verdict & (counts[chosen] > 1)
     return copied

@@ -30,7 +30,8 @@ _ROUNDS = 12
 # Each column sits out one round in so many, so that no changed cell can hide a pair.
 _TURNS = 4
 _EXTRA_BITS = 5
-_PAIRS_A_ROW = 3
+_FIRST_WINDOW = 4
+_PAIRS_A_ROW = 4
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -91,7 +92,9 @@ class Grid:
         along = np.zeros(len(members))
         for column in columns:
             along += self.values[column][members] * (np.float64(shifts[column]) - 0.5)
-        return renumbered(bucket_neighbours(cells[members], along), members)
+        # Rows along a line have the same next neighbour in every round; further ones show the line.
+        window = _FIRST_WINDOW if turn == 0 else 1
+        return renumbered(bucket_neighbours(cells[members], along, window), members)
 
     def _within(self, pairs: Pairs, reach: float, but: int) -> Pairs:
         misses = np.zeros(len(pairs[0]), np.int32)

@@ -21,7 +21,7 @@ from heldout.similarity.pairs import (
     joined,
     run_starts,
 )
-from heldout.similarity.shingles import Shingles
+from heldout.similarity.shingles import Hashes, Shingles
 from heldout.tables.hashing import mix
 
 # Keeps a pair that lies exactly on the threshold from being lost to rounding.
@@ -30,6 +30,7 @@ _STEPS_AT_ONCE = 4_000_000
 _LINKING_STEPS = 5_000_000
 _LINKING_STEPS_A_SET = 50
 _MINHASHES = 8
+_KEYS_IN_CACHE = 65_536
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,17 @@ class Sets:
 
 def sets_of(shingles: Shingles, boundary: int | None = None) -> Sets:
     """The texts' sets. With a boundary, a shingle is shared only if it occurs on both sides."""
-    keys, count = shingles.keys, len(shingles.signatures)
-    low = np.uint64(2**shingles.position_bits - 1)
-    owners = (keys & low).view(np.int64)
-    sizes = np.bincount(owners, minlength=count)
-    follows = np.zeros(len(keys) + 1, bool)
-    follows[1:-1] = keys[1:] ^ keys[:-1] <= low
-    repeated = np.flatnonzero(follows[1:] | follows[:-1])
-    bounds = np.flatnonzero(np.r_[~follows[repeated], True])
-    owners = owners[repeated]
+    low, count = np.uint64(2**shingles.position_bits - 1), len(shingles.counts)
+    keys = _recurring(shingles.keys, low)
+    owners, distinct = (keys & low).view(np.int64), run_starts(keys)
+    sizes = shingles.counts - np.bincount(owners[~distinct], minlength=count)
+    keys, owners = keys[distinct], owners[distinct]
+    bounds = np.append(np.flatnonzero(run_starts(keys | low)), len(keys))
     frequency = np.diff(bounds)
-    columns = np.arange(len(frequency))
+    columns = np.flatnonzero(frequency > 1)
     if boundary is not None:
-        columns = columns[(owners[bounds[:-1]] < boundary) & (owners[bounds[1:] - 1] >= boundary)]
+        first, last = owners[bounds[columns]], owners[bounds[columns + 1] - 1]
+        columns = columns[(first < boundary) & (last >= boundary)]
     # NumPy sorts 16 bits by radix, and the order among the commonest shingles hardly matters.
     rarity = np.minimum(frequency[columns], 2**16 - 1).astype(np.uint16)
     matrix = csc_array((np.ones(len(owners), np.int32), owners, bounds), (count, len(frequency)))
@@ -89,6 +88,15 @@ def similar_links(sets: Sets, threshold: float) -> Pairs:
     if rare < prefixes.shape[1]:
         found.append(_minhash_neighbours(sets, prefixes[:, rare:]))
     return _verified(sets, sets, distinct_pairs(joined(found)), threshold)
+
+
+def _recurring(keys: Hashes, low: np.uint64) -> Hashes:
+    """The keys whose shingle occurs more than once, which most do not."""
+    follows = np.zeros(len(keys) + 1, bool)
+    for start in range(0, len(keys), _KEYS_IN_CACHE):
+        block = keys[start : start + _KEYS_IN_CACHE + 1]
+        follows[start + 1 : start + len(block)] = block[1:] ^ block[:-1] <= low
+    return keys[np.flatnonzero(follows[1:] | follows[:-1])]
 
 
 def _prefixes(sets: Sets, threshold: float) -> csr_array:

@@ -54,8 +54,10 @@ def distinct_rows(hashes: NDArray[np.uint64]) -> tuple[Positions, Pairs]:
     return rows, chosen((first, order), first != order)
 
 
-def bucket_neighbours(buckets: NDArray[np.uint64], along: NDArray[Any] | None = None) -> Pairs:
-    """Pair each item with the next in its bucket: never more pairs than items.
+def bucket_neighbours(
+    buckets: NDArray[np.uint64], along: NDArray[Any] | None = None, window: int = 1
+) -> Pairs:
+    """Pair each item with the next few in its bucket, however full the bucket is.
 
     `buckets` holds hashes. Within a bucket, items stand in the order of `along`, if given.
     """
@@ -65,9 +67,12 @@ def bucket_neighbours(buckets: NDArray[np.uint64], along: NDArray[Any] | None = 
     keys = (buckets if along is None else buckets[order]) >> bits << bits
     keys |= np.arange(len(keys), dtype=np.uint64)
     keys.sort()
-    second = np.flatnonzero(~run_starts(keys >> bits))
-    low = (np.uint64(1) << bits) - np.uint64(1)
-    return order[keys[second - 1] & low], order[keys[second] & low]
+    bucket, low = keys >> bits, (np.uint64(1) << bits) - np.uint64(1)
+    found = []
+    for step in range(1, window + 1):
+        first = np.flatnonzero(bucket[step:] == bucket[:-step])
+        found.append((order[keys[first] & low], order[keys[first + step] & low]))
+    return joined(found)
 
 
 def clusters(pairs: Pairs, count: int) -> Positions:

@@ -8,6 +8,7 @@ or two words has one shingle; a text without words has none.
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise, repeat
 
 import numpy as np
 import polars as pl
@@ -20,9 +21,12 @@ Hashes = NDArray[np.uint64]
 
 _ALONE = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}]"
 _IN_WORD = r"[\p{L}\p{N}\p{M}_]"
+_COMBINING = r"[\p{M}\u1100-\u11FF]"
 _SEPARATOR, _LETTER, _WORD = range(3)
+# Added to the kind of a character that normalising or lower-casing may change.
+_UNFOLDED = 4
 # Emoji and the rarer Chinese characters lie below this; beyond it are only tags and private use.
-_CODE_POINTS = 0x40000
+_CODE_POINTS = 0x33500
 # Chunks that fit the processor's cache are several times faster than one pass.
 _CHUNK_BYTES = 400_000
 _FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
@@ -34,76 +38,81 @@ _ASCII = bytes(
 @dataclass(frozen=True)
 class Shingles:
     keys: Hashes
-    """Sorted and distinct: a shingle's hash in the high bits, its text's position in the low."""
+    """Sorted: a shingle's hash in the high bits, and its text's position in the low."""
     position_bits: int
+    counts: Positions
+    """How many keys each text has. A shingle that it repeats counts each time."""
     signatures: Hashes
     """One hash a text, equal for texts with the same words."""
 
 
 def shingles_of(texts: pl.Series) -> Shingles:
     """The shingles of every text of a String column."""
-    texts = _folded(texts.fill_null(""))
+    texts = texts.fill_null("")
     bits = len(texts).bit_length()
-    ends = np.cumsum(texts.str.len_bytes().to_numpy() + 1, dtype=np.int64)
+    ends = _text_starts(texts)[1:]
     starts = np.unique(np.searchsorted(ends, np.arange(0, ends[-1], _CHUNK_BYTES))).tolist()
-    chunks = [texts[a:b] for a, b in zip(starts, [*starts[1:], len(texts)], strict=True)]
+    chunks = [texts[a:b] for a, b in pairwise([*starts, len(texts)])]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        pieces = list(pool.map(_chunk_keys, chunks, starts, [bits] * len(starts)))
-    keys, signatures = map(np.concatenate, zip(*pieces, strict=True))
-    del pieces
+        pieces = pool.map(_chunk_keys, chunks, starts, repeat(bits))
+        keys, counts, signatures = map(np.concatenate, zip(*pieces, strict=True))
     keys.sort()
-    repeats = np.flatnonzero(keys[1:] == keys[:-1])
-    return Shingles(np.delete(keys, repeats) if len(repeats) else keys, bits, signatures)
+    return Shingles(keys, bits, counts, signatures)
 
 
-def _folded(texts: pl.Series) -> pl.Series:
-    """Normalise the texts that are not ASCII; the others are lower-cased faster as bytes."""
-    wide = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
-    if wide.is_empty():
-        return texts
-    return texts.scatter(wide, texts.gather(wide).str.normalize("NFKC").str.to_lowercase())
-
-
-def _chunk_keys(texts: pl.Series, offset: int, bits: int) -> tuple[Hashes, Hashes]:
-    # The padding lets eight bytes be read at any word, and puts a separator at both ends.
-    data = b"\0" + texts.str.join(" ").cast(pl.Binary).item().translate(_ASCII) + bytes(8)
-    letters, starts, ends = _words(data)
-    text_starts = np.r_[0, np.cumsum(texts.str.len_bytes().to_numpy() + 1, dtype=np.int64)]
+def _chunk_keys(texts: pl.Series, offset: int, bits: int) -> tuple[Hashes, Positions, Hashes]:
+    data = _bytes(texts)
+    kinds = _wide_kinds(data)
+    if (kinds >= _UNFOLDED).any():
+        texts = texts.str.normalize("NFKC").str.to_lowercase()
+        data = _bytes(texts)
+        kinds = _wide_kinds(data)
+    starts, ends = _words(np.frombuffer(data, np.uint8), kinds % _UNFOLDED)
     hashes, counts = _trigrams(
-        _word_hashes(letters, starts, ends - starts), np.searchsorted(starts, text_starts + 1)
+        _word_hashes(data, starts, ends - starts), np.searchsorted(starts, _text_starts(texts) + 1)
     )
     signatures = np.zeros(len(texts), np.uint64)
     signatures[counts > 0] = np.add.reduceat(hashes, (np.cumsum(counts) - counts)[counts > 0])
     hashes &= np.uint64(2**64 - 2**bits)
     hashes |= np.repeat(np.arange(offset, offset + len(texts), dtype=np.uint64), counts)
-    return hashes, signatures
+    return hashes, counts, signatures
 
 
-def _words(data: bytes) -> tuple[NDArray[np.uint8], Positions, Positions]:
-    """The bytes, and where each word starts and ends in them."""
-    letters = np.frombuffer(data, np.uint8)
+def _text_starts(texts: pl.Series) -> Positions:
+    """Where each text starts when they are joined by one byte, and where a further one would."""
+    return np.append(0, np.cumsum(texts.str.len_bytes().to_numpy() + 1, dtype=np.intp))
+
+
+def _bytes(texts: pl.Series) -> bytes:
+    """The texts in a row, with ASCII letters in lower case and ASCII separators as zero."""
+    joined: bytes = texts.str.join(" ").cast(pl.Binary).item()
+    # The padding lets eight bytes be read at any word, and puts a separator at both ends.
+    return b"\0" + joined.translate(_ASCII) + bytes(8)
+
+
+def _words(letters: NDArray[np.uint8], kinds: NDArray[np.uint8]) -> tuple[Positions, Positions]:
+    """Where each word starts and ends, given the kinds of the characters that are not ASCII."""
     inside = letters != 0
-    if data.isascii():
+    if not len(kinds):
         edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
-        return letters, edges[::2], edges[1::2]
-    leads, lengths, kinds = _wide_characters(letters)
+        return edges[::2], edges[1::2]
+    leads = np.flatnonzero(letters >= 0xC0)
+    lengths = 2 + (letters[leads] >= 0xE0) + (letters[leads] >= 0xF0).astype(np.intp)
     for byte in range(4):
         inside[leads[(kinds == _SEPARATOR) & (lengths > byte)] + byte] = False
     cut = ~inside
     cut[1:] |= ~inside[:-1]
     cut[leads[kinds == _WORD]] = True
     cut[(leads + lengths)[kinds == _WORD]] = True
-    starts = np.flatnonzero(cut & inside)
-    return letters, starts, np.flatnonzero(cut[1:] & inside[:-1]) + 1
+    return np.flatnonzero(cut & inside), np.flatnonzero(cut[1:] & inside[:-1]) + 1
 
 
-def _wide_characters(letters: NDArray[np.uint8]) -> tuple[Positions, Positions, NDArray[np.uint8]]:
-    """The position, length in bytes and kind of each character that is not ASCII."""
-    leads = np.flatnonzero(letters >= 0xC0)
-    first = letters[leads]
-    lengths = 2 + (first >= 0xE0) + (first >= 0xF0).astype(np.intp)
-    points = np.frombuffer(letters[letters >= 0x80].tobytes().decode().encode("utf-32-le"), "<u4")
-    return leads, lengths, _kinds().take(points, mode="clip")
+def _wide_kinds(data: bytes) -> NDArray[np.uint8]:
+    """The kind of each character that is not ASCII."""
+    if data.isascii():
+        return np.empty(0, np.uint8)
+    wide = data.translate(None, bytes(range(128))).decode()
+    return _kinds().take(np.frombuffer(wide.encode("utf-32-le"), "<u4"), mode="clip")
 
 
 @cache
@@ -111,13 +120,18 @@ def _kinds() -> NDArray[np.uint8]:
     points = np.arange(_CODE_POINTS, dtype="<u4")
     # Surrogates are no characters, and the emoji variation selectors belong to no word.
     points[0xD800:0xE000] = points[0xFE00:0xFE10] = ord(" ")
-    every = pl.Series([points.tobytes().decode("utf-32-le")]).str.extract_all("(?s).")[0]
+    every = pl.Series(list(points.tobytes().decode("utf-32-le")))
+    folded = every.str.normalize("NFKC").str.to_lowercase()
     alone, in_word = (every.str.contains(kind).to_numpy() for kind in (_ALONE, _IN_WORD))
-    return np.select([alone, in_word], [_WORD, _LETTER], _SEPARATOR).astype(np.uint8)
+    # A full-width comma parts words whether it is folded or not, so it costs no folding.
+    matters = alone | in_word | folded.str.contains(f"{_ALONE}|{_IN_WORD}").to_numpy()
+    unfolded = ((folded != every) | every.str.contains(_COMBINING)).to_numpy() & matters
+    kinds = np.select([alone, in_word], [_WORD, _LETTER], _SEPARATOR) + unfolded * _UNFOLDED
+    return np.asarray(kinds, np.uint8)
 
 
-def _word_hashes(letters: NDArray[np.uint8], starts: Positions, lengths: Positions) -> Hashes:
-    eights = np.ndarray(len(letters) - 7, "<u8", letters, strides=(1,))
+def _word_hashes(data: bytes, starts: Positions, lengths: Positions) -> Hashes:
+    eights = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
     hashes = _stirred(eights[starts] & _FIRST_BYTES.take(lengths, mode="clip"))
     long = np.flatnonzero(lengths > 8)
     if len(long):
