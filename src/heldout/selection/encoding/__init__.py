@@ -1,0 +1,1 @@
+"""Columns of each kind as numbers that a learner can read."""

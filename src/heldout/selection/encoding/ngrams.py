@@ -1,0 +1,100 @@
+"""Text as hashed n-grams of words and characters, in any script and without a dictionary.
+
+A token is a word, a punctuation mark, or one character of a script that has no spaces, so that
+pairs and triples of tokens stand in for Chinese words.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from heldout.selection.problem import Array
+
+_BITS = 20
+BUCKETS = 1 << _BITS
+_LONGEST_TEXT = 4000
+# Pieces of words help with short, noisy texts. A long one has words enough.
+_SPELT_OUT = 200
+_CHARACTERS_AT_ONCE = 500_000
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_SPACE = 32
+
+
+def hashed_ngrams(texts: pl.Series) -> sparse.csr_array:
+    """A row for each text, with a 1 in the bucket of each n-gram that it holds."""
+    heads = texts.cast(pl.String).fill_null("").str.head(_LONGEST_TEXT)
+    padded = " " + heads.str.normalize("NFKC").str.to_lowercase() + " "
+    lengths = padded.str.len_chars().to_numpy().astype(np.int64)
+    cuts = np.flatnonzero(np.diff(np.cumsum(lengths) // _CHARACTERS_AT_ONCE)) + 1
+    blocks = [
+        _block(padded[start:end], lengths[start:end])
+        for start, end in zip([0, *cuts], [*cuts, len(texts)], strict=True)
+    ]
+    return sparse.vstack(blocks, format="csr")
+
+
+def _block(texts: pl.Series, lengths: Array) -> sparse.csr_array:
+    points = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
+    rows = np.repeat(np.arange(len(texts), dtype=np.uint64), lengths)
+    offsets = np.arange(len(points)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    early = offsets < _SPELT_OUT
+    grams = [*_token_grams(points, rows), *_character_grams(points[early], rows[early])]
+    shift, drop = np.uint64(_BITS), np.uint64(64 - _BITS)
+    cells = np.sort(np.concatenate([row << shift | hashes >> drop for row, hashes in grams]))
+    cells = cells[np.diff(cells, prepend=~np.uint64(0)) != 0]
+    starts = np.searchsorted(cells, np.arange(len(texts) + 1, dtype=np.uint64) << shift)
+    buckets = (cells & np.uint64(BUCKETS - 1)).astype(np.int32)
+    ones = np.ones(len(cells), np.float32)
+    return sparse.csr_array((ones, buckets, starts.astype(np.int32)), (len(texts), BUCKETS))
+
+
+def _token_grams(points: Array, rows: Array) -> Iterator[tuple[Array, Array]]:
+    unspaced = _is_unspaced(points)
+    in_word = ~unspaced & ~_is_punctuation(points)
+    begins = ~(in_word & np.roll(in_word, 1))
+    starts = np.flatnonzero(begins)
+    places = np.arange(len(points)) - starts[np.cumsum(begins) - 1]
+    letters = _joined(_joined(np.uint64(1), places.astype(np.uint64)), points)
+    visible = points[starts] > _SPACE
+    tokens, starts = np.add.reduceat(letters, starts)[visible], starts[visible]
+    rows, unspaced = rows[starts], unspaced[starts]
+    yield rows, tokens
+    pairs = _joined(tokens[:-1], tokens[1:])
+    together = rows[:-1] == rows[1:]
+    yield rows[1:][together], pairs[together]
+    together = (rows[:-2] == rows[2:]) & unspaced[:-2] & unspaced[1:-1] & unspaced[2:]
+    yield rows[2:][together], _joined(pairs[:-1], tokens[2:])[together]
+
+
+def _character_grams(points: Array, rows: Array) -> Iterator[tuple[Array, Array]]:
+    spaced = ~_is_unspaced(points)
+    # The shape of a number says more than its digits.
+    points = np.where(_between(points, "0", "9"), ord("0"), points).astype(np.uint64)
+    hashes, usable = _joined(np.uint64(2), points), spaced
+    for last in (1, 2, 3):
+        hashes = _joined(hashes[:-1], points[last:])
+        usable = usable[:-1] & spaced[last:] & (rows[:-last] == rows[last:])
+        if last > 1:
+            yield rows[last:][usable], hashes[usable]
+
+
+def _joined(hashes: Array | np.uint64, values: Array) -> Array:
+    mixed = (np.multiply(hashes, _ODD) + values) * _ODD
+    return np.asarray((mixed ^ mixed >> np.uint64(29)) * _ODD)
+
+
+def _is_unspaced(points: Array) -> Array:
+    return _between(points, "\u3040", "\u9fff") | (points >= 0x20000)
+
+
+def _is_punctuation(points: Array) -> Array:
+    """Spaces, symbols and emoji as well."""
+    plain = _between(points, "a", "z") | _between(points, "0", "9")
+    symbols = _between(points, "\u2000", "\u303f") | (points >= 0x1F000)
+    return np.asarray((points < 0xC0) & ~plain | symbols)
+
+
+def _between(points: Array, first: str, last: str) -> Array:
+    return (points >= ord(first)) & (points <= ord(last))

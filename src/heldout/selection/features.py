@@ -1,0 +1,221 @@
+"""Preprocessing: learnt from one fold's training rows, and carried by the model."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from heldout.selection.encoding.categories import UNKNOWN, Category
+from heldout.selection.encoding.numbers import Number, is_row_number, learn_numbers
+from heldout.selection.encoding.outcomes import (
+    Learn,
+    cross_fitted,
+    outcome_columns,
+    rough_ridge,
+    shrunken_means,
+)
+from heldout.selection.encoding.source import Source
+from heldout.selection.encoding.texts import Vocabulary, string_kind
+from heldout.selection.inner import inner_folds
+from heldout.selection.problem import Array
+from heldout.splitting.structure import Structure
+
+_FEW_LEVELS = 4
+_MANY_LEVELS = 32
+# Boosting takes at most 255 categories, and does not split on one with under 10 rows.
+_TREE_LEVELS, _TREE_LEVEL_ROWS = 254, 10
+_MOST_MARKS, _MOST_MARKED_CELLS = 400, 40_000_000
+_INNER_FOLDS = 4
+
+
+@dataclass
+class Features:
+    """What the training rows showed of each column."""
+
+    columns: list[str]
+    numbers: list[Number] = field(default_factory=list)
+    categories: list[Category] = field(default_factory=list)
+    texts: list[Vocabulary] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    """Columns that look like ids."""
+    marked: list[int] = field(default_factory=list)
+    """For each category, how many of its levels have a 0/1 column in the dense view."""
+    effects: dict[tuple[str, str], Array] = field(default_factory=dict)
+    """By column and kind: weights that turn its levels or its words into expected outcomes."""
+
+    def transform(self, rows: pl.DataFrame | Source) -> "Views":
+        return Views(self, rows if isinstance(rows, Source) else Source(rows))
+
+    @property
+    def categorical(self) -> Array:
+        """Which columns of the trees' view hold category codes."""
+        return np.array([is_code for _, is_code in self._tree_columns()])
+
+    @property
+    def sources(self) -> list[str]:
+        """The table's column behind each column of the trees' view."""
+        return [name for name, _ in self._tree_columns()]
+
+    @property
+    def word_effect_columns(self) -> Array:
+        """The columns of either view that sum up a text."""
+        kinds = [kind for (_, kind), weights in self.effects.items() for _ in weights.T]
+        return len(self.numbers) + np.flatnonzero(np.array(kinds, str) == "words")
+
+    def _tree_columns(self) -> list[tuple[str, bool]]:
+        columns = [(number.column, False) for number in self.numbers]
+        for (name, _), weights in self.effects.items():
+            columns += [(name, False)] * weights.shape[1]
+        for category in self.categories:
+            coded = _coded_levels(category) > 0
+            columns += [(category.column, coded)] * (1 if coded else _few_marks(category))
+        return columns or [(self.columns[0], False)]
+
+
+@dataclass
+class Views:
+    """Some rows as matrices, each made when a learner first asks for it."""
+
+    features: Features
+    source: Source
+    known_effects: list[Array] | None = None
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @cached_property
+    def trees(self) -> Array:
+        """Missing values stay NaN, and a category of many levels is one column of codes."""
+        features = self.features
+        matrix = np.zeros((len(self), len(features.sources)), np.float32, order="F")
+        columns = iter(matrix.T)
+        for number in features.numbers:
+            next(columns)[:] = number.values(self.source.column(number.column))
+        for values in self._effects():
+            for column in values.T:
+                next(columns)[:] = column
+        for category, codes in zip(features.categories, self._codes, strict=True):
+            if levels := _coded_levels(category):
+                next(columns)[:] = np.where((codes == UNKNOWN) | (codes >= levels), np.nan, codes)
+            else:
+                for level in range(_few_marks(category)):
+                    next(columns)[:] = codes == level
+        return matrix
+
+    @cached_property
+    def dense(self) -> Array:
+        """Scaled numbers with medians for the missing, then marks for those and for levels."""
+        features = self.features
+        count = len(features.numbers) + sum(w.shape[1] for w in features.effects.values())
+        gappy = [at for at, number in enumerate(features.numbers) if number.has_missing]
+        width = count + len(gappy) + sum(features.marked)
+        matrix = np.zeros((len(self), max(width, 1)), np.float32)
+        np.copyto(matrix[:, :count], self.trees[:, :count], where=~np.isnan(self.trees[:, :count]))
+        matrix[:, count : count + len(gappy)] = np.isnan(self.trees[:, gappy])
+        start = count + len(gappy)
+        for levels, codes in zip(features.marked, self._codes, strict=True):
+            rows = np.flatnonzero((codes != UNKNOWN) & (codes < levels))
+            matrix[rows, start + codes[rows]] = 1
+            start += levels
+        return matrix
+
+    @cached_property
+    def words(self) -> list[sparse.csr_array]:
+        """The weighted n-grams of each text column."""
+        return [vocabulary.weights(self.source) for vocabulary in self.features.texts]
+
+    @property
+    def linear(self) -> Array | sparse.csr_array:
+        """The dense view, followed by the n-grams if there is text."""
+        if not self.words:
+            return self.dense
+        return sparse.hstack([sparse.csr_array(self.dense), *self.words], format="csr")
+
+    @cached_property
+    def _codes(self) -> list[Array]:
+        return [one.codes(self.source.column(one.column)) for one in self.features.categories]
+
+    def _effects(self) -> list[Array]:
+        if self.known_effects is not None:
+            return self.known_effects
+        inputs = self.effect_inputs()
+        return [inputs[key][1] @ weights for key, weights in self.features.effects.items()]
+
+    def effect_inputs(self) -> dict[tuple[str, str], tuple[Learn, sparse.csr_array]]:
+        """The columns that are too wide for a tree, and how each is summed up."""
+        inputs: dict[tuple[str, str], tuple[Learn, sparse.csr_array]] = {}
+        for category, codes in zip(self.features.categories, self._codes, strict=True):
+            if len(category.levels) > _MANY_LEVELS:
+                rows = np.flatnonzero(codes != UNKNOWN)
+                cells = np.ones(len(rows), np.float32), (rows, codes[rows])
+                levels = sparse.csr_array(cells, (len(self), len(category.levels)))
+                inputs[category.column, "levels"] = shrunken_means, levels
+        for vocabulary, words in zip(self.features.texts, self.words, strict=True):
+            inputs[vocabulary.column, "words"] = rough_ridge, words
+        return inputs
+
+
+def fit_features(
+    rows: pl.DataFrame | Source, labels: Array, classes: int, structure: Structure, seed: int = 0
+) -> tuple[Features, Views]:
+    """The preprocessing that these training rows teach, and the rows' own views.
+
+    `classes` is 0 for regression. Train on the views returned, not on `transform(rows)`.
+    """
+    source = rows if isinstance(rows, Source) else Source(rows)
+    features = Features(source.table.columns)
+    for name in features.columns:
+        _learn_column(features, source, name)
+    features.marked = _marked_levels(features.categories, len(source))
+    views = Views(features, source, known_effects=(effects := []))
+    if inputs := views.effect_inputs():
+        outcomes = outcome_columns(labels, classes)
+        folds = inner_folds(structure, labels, _INNER_FOLDS, seed)
+        for key, (learn, matrix) in inputs.items():
+            if folds:
+                features.effects[key], values = cross_fitted(learn, matrix, outcomes, folds)
+                effects.append(values)
+    return features, views
+
+
+def _learn_column(features: Features, source: Source, name: str) -> None:
+    column = source.column(name)
+    if column.dtype != pl.String:
+        if is_row_number(column):
+            features.ignored.append(name)
+        else:
+            features.numbers += learn_numbers(column)
+        return
+    kind = string_kind(column)
+    category = Category.learn(column)
+    if kind == "text":
+        features.numbers += learn_numbers(column)
+        if len((vocabulary := Vocabulary.learn(source, name)).buckets):
+            features.texts.append(vocabulary)
+        # Of text that seldom repeats, the n-grams say all that the levels would.
+        if category and category.counts.sum() < len(column) / 2:
+            category = None
+    if category:
+        features.categories.append(category)
+    elif kind == "id":
+        features.ignored.append(name)
+
+
+def _coded_levels(category: Category) -> int:
+    """How many levels the trees see as codes; 0 if they see a few marks instead."""
+    levels = min(category.levels_with(_TREE_LEVEL_ROWS), _TREE_LEVELS)
+    return levels if levels > _FEW_LEVELS else 0
+
+
+def _few_marks(category: Category) -> int:
+    return min(len(category.levels), 2 * _FEW_LEVELS)
+
+
+def _marked_levels(categories: list[Category], rows: int) -> list[int]:
+    """The commonest levels over all columns, as many as memory allows."""
+    room = max(min(_MOST_MARKS, _MOST_MARKED_CELLS // rows), 2 * len(categories))
+    counts = np.sort(np.concatenate([[0], *(one.counts[: 2 * _MANY_LEVELS] for one in categories)]))
+    least = int(counts[-room]) + 1 if len(counts) > room + 1 else 2
+    return [min(max(one.levels_with(least), 1), 2 * _MANY_LEVELS) for one in categories]
