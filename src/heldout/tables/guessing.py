@@ -4,43 +4,35 @@ Each rule looks at the cells as a set, so the order of the rows cannot matter. A
 some of the rows comes with a doubt: a test for any further cell that could overturn it.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import polars as pl
 from msgspec import structs
 
 from heldout.errors import InputError, listed
+from heldout.tables import doubts
 from heldout.tables.cells import Place
+from heldout.tables.countries import CODES
+from heldout.tables.doubts import FRACTION, LONGEST_EXACT, Doubt
 from heldout.tables.options import ReadOptions
 from heldout.tables.parsing import MISSING, MISSING_AMONG_VALUES, as_text, parse_series
 from heldout.tables.schema import Column, Kind
-from heldout.tables.spellings import (
-    MOST_STRAYS,
-    Reading,
-    date_readings,
-    number_readings,
-    try_reading,
-)
+from heldout.tables.spellings import MOST_STRAYS, Reading, best_readings
 
-Doubt = Callable[[pl.Expr, pl.Expr], pl.Expr]
-"""Given a cell and its value under the guess, whether it calls for a look at the whole column."""
-
-LONGEST_EXACT = 2**53
-_NOT_PLAIN = r"[^\x00-\x0c\x0e-\x7f]"
-_CODE = r"^[A-Z]{2}$"
 _PLURALS = {"number": "numbers", "date": "dates", "boolean": "true or false"}
 
 
 @dataclass(frozen=True)
 class Guess:
-    """`rival` fits the cells as well as `column` does, with other values; `example` shows how."""
-
     column: Column
     doubt: Doubt | None = None
     note: str | None = None
     rival: Column | None = None
+    """Fits the cells as well as `column` does, but gives `example` another value."""
     example: tuple[int, str] = (0, "")
+    words: tuple[str, ...] = ()
+    """Words such as `none`, read as missing here though in text they would not be."""
     has_fraction: bool = False
     is_empty: bool = False
 
@@ -55,35 +47,30 @@ class Guesser:
     like: dict[str, Column]
 
     def guess(self, cells: pl.Series) -> Guess:
-        like, dtype = self.like.get(cells.name), cells.dtype
+        like, kind = self.like.get(cells.name), _stored_kind(cells.dtype)
         if like and like.kind == "string":
             return self._string(cells, like)
-        if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null) or cells.null_count() == len(
-            cells
-        ):
-            return self._written(_texts(cells), like, dtype)
-        kind = _stored_kind(dtype)
-        if like and like.kind != kind:
+        if cells.dtype in (pl.String, pl.Categorical, pl.Enum) or not cells.count():
+            return self._written(_texts(cells), like, cells.dtype)
+        if like:
             return self._converted(cells, like)
         if kind == "string":
             return self._string(cells, None)
-        return self._stored(cells, kind, like)
-
-    def _stored(self, cells: pl.Series, kind: Kind, like: Column | None) -> Guess:
-        column = Column(cells.name, kind, self._missing(like))
-        if like or not (cells.dtype.is_integer() or cells.dtype.is_decimal()):
+        column = Column(cells.name, kind, self.options.missing)
+        if not (cells.dtype.is_integer() or cells.dtype.is_decimal()):
             return Guess(column)
-        if (cells.cast(pl.Float64).abs() >= LONGEST_EXACT).any():
-            return self._string(cells, None)
-        return Guess(column, lambda _, value: value.abs() >= LONGEST_EXACT)
+        is_too_long = (cells.cast(pl.Float64).abs() >= LONGEST_EXACT).any()
+        return self._string(cells, None) if is_too_long else Guess(column, doubts.too_long)
 
     def _converted(self, cells: pl.Series, like: Column) -> Guess:
-        """Stored values of one kind, where those of another are due."""
+        """Stored values, which may be of another kind than the one that is due."""
         column = Column(cells.name, like.kind, self._missing(like), formats=like.formats)
+        if like.kind == _stored_kind(cells.dtype):
+            return Guess(column)
         misfits = (parse_series(cells, column).is_null() & _texts(cells).is_not_null()).arg_true()
         if len(misfits):
             raise self._misfit(like, misfits[0], _texts(cells)[misfits[0]])
-        return Guess(column, _lost(None))
+        return Guess(column, doubts.lost)
 
     def _written(self, cells: pl.Series, like: Column | None, dtype: pl.DataType) -> Guess:
         stripped, missing = cells.str.strip_chars(), self._missing(like)
@@ -92,88 +79,71 @@ class Guesser:
         texts = stripped.gather(rows)
         if texts.is_empty():
             return self._empty(cells, like, dtype)
-        readings = self._readings(texts, like)
-        column, misfits = readings[0]
-        strays = texts.gather(misfits.head(MOST_STRAYS + 1)).to_list()
+        best, *rivals = best_readings(texts, like, self.options)
+        strays = texts.gather(best.misfits.head(MOST_STRAYS + 1)).to_list()
         if strays and like:
-            raise self._misfit(like, rows[misfits[0]], strays[0])
-        if strays and not _are_strays(len(misfits), texts):
-            return self._mixed(cells, texts, readings[0], rows)
-        if column.kind == "number" and not like and _are_identifiers(texts):
+            raise self._misfit(like, rows[best.misfits[0]], strays[0])
+        # Among few different values, an odd one may well be a category.
+        if strays and (len(strays) > MOST_STRAYS or texts.n_unique() <= 10 * len(strays)):
+            return self._mixed(cells, texts, best, rows)
+        if best.column.kind == "number" and not like and _are_identifiers(texts):
             return self._identifiers(cells, texts)
-        known = [*MISSING, *cells.filter(absent).unique()]
-        column = structs.replace(column, missing=(*missing, *sorted(set(strays))))
-        note = self._stray_note(column, strays, rows[misfits[0]]) if strays else None
-        if readings[1:]:
-            rival = structs.replace(readings[1].column, missing=column.missing)
-            at = parse_series(texts, column).ne_missing(parse_series(texts, rival)).arg_true()[0]
-            return Guess(column, _always, note, rival, (rows[at], texts[at]))
-        if column.kind == "number":
-            return _number(cells, texts, column, known, note)
-        return Guess(column, _lost(known), note)
-
-    def _readings(self, texts: pl.Series, like: Column | None) -> list[Reading]:
-        name, kind, given = texts.name, like and like.kind, self.options.date_format
-        head = texts.head(4 * MOST_STRAYS)
-        if kind == "boolean" or (not kind and head.str.contains("(?i)^(true|false)$").any()):
-            reading = try_reading(texts, Column(name, "boolean"))
-            return [reading]
-        if kind == "date":
-            return date_readings(texts, name, [given] if given else [])
-        numbers = number_readings(texts, name, self.options.decimal)
-        if kind or not (given or len(numbers[0].misfits)):
-            return numbers
-        dates = date_readings(texts, name, [given] if given else [])
-        lead = len(numbers[0].misfits) - len(dates[0].misfits)
-        return dates if lead > 0 or (lead == 0 and dates[0].column.formats == (given,)) else numbers
+        gaps = cells.filter(absent).unique().to_list()
+        guess = Guess(
+            structs.replace(best.column, missing=(*missing, *sorted(set(strays)))),
+            doubts.lost_unless([*MISSING, *gaps]),
+            self._stray_note(best.column, strays, rows[best.misfits[0]]) if strays else None,
+            words=tuple({gap.strip() for gap in gaps} - {*MISSING, *missing}),
+        )
+        if rivals:
+            return _contested(guess, rivals[0].column, texts, rows)
+        return _number(guess, cells, texts) if guess.column.kind == "number" else guess
 
     def _empty(self, cells: pl.Series, like: Column | None, dtype: pl.DataType) -> Guess:
+        doubt = doubts.unseen(cells, dtype)
         if like:
-            return Guess(Column(cells.name, like.kind, like.missing), _unseen(cells, dtype))
+            return Guess(Column(cells.name, like.kind, like.missing), doubt)
         column = self._string(cells, None).column
-        is_empty = parse_series(cells, column).null_count() == len(cells)
-        return Guess(column, _unseen(cells, dtype), is_empty=is_empty)
+        return Guess(column, doubt, is_empty=not parse_series(cells, column).count())
 
     def _mixed(self, cells: pl.Series, texts: pl.Series, best: Reading, rows: pl.Series) -> Guess:
         """Text, though some of its cells may read as numbers or dates."""
-        guess, others = self._string(cells, None), len(best.misfits)
-        note = None
-        if others <= len(texts) / (3 if others <= MOST_STRAYS else 10):
-            at = best.misfits[0]
-            note = (
-                f"{cells.name!r} is read as text, though most of it is "
-                f"{_PLURALS[best.column.kind]}: {self.place(rows[at])} has {texts[at][:40]!r}. "
-                "If that means a missing value, say so with --missing."
+        guess, others, at = self._string(cells, None), len(best.misfits), best.misfits[0]
+        if others <= MOST_STRAYS:
+            guess = replace(
+                guess, doubt=doubts.either(guess.doubt, doubts.unseen(cells, pl.String()))
             )
-        doubt = _unseen(cells, pl.String()) if others <= MOST_STRAYS else guess.doubt
-        return Guess(guess.column, doubt, note)
+        if others > len(texts) / (3 if others <= MOST_STRAYS else 10):
+            return guess
+        return replace(
+            guess,
+            note=f"{cells.name!r} is read as text, though most of it is "
+            f"{_PLURALS[best.column.kind]}: {self.place(rows[at])} has {texts[at][:40]!r}. "
+            "If that means a missing value, say so with --missing.",
+        )
 
     def _identifiers(self, cells: pl.Series, texts: pl.Series) -> Guess:
-        column = structs.replace(self._string(cells, None).column, plain=False)
-        note = None
-        if texts.str.contains(r"^0\d").any():
-            note = f"{cells.name!r} is read as text, since it has leading zeros."
-        return Guess(column, lambda _, value: value.str.contains(r"^-?\d*[.,]\d"), note)
+        guess = self._string(cells, None)
+        has_zeros = texts.str.contains(r"^0\d").any()
+        note = f"{cells.name!r} is read as text, since it has leading zeros." if has_zeros else None
+        return Guess(guess.column, doubts.either(guess.doubt, doubts.fraction), note)
 
     def _string(self, cells: pl.Series, like: Column | None) -> Guess:
         texts = _texts(cells)
-        plain = not texts.str.contains(_NOT_PLAIN).any()
+        plain = not texts.str.contains(doubts.NOT_PLAIN).any()
         missing = self._missing(like) if like else (*MISSING, *self.options.missing)
         column = Column(cells.name, "string", missing, plain, key=bool(like and like.key))
-        # Among country or region codes, NA is Namibia or North America.
-        is_code = parse_series(texts.head(100), column).str.contains(_CODE)
-        has_codes = not like and is_code.all() and "NA" not in self.options.missing
-        if has_codes:
-            is_code = parse_series(texts, column).str.contains(_CODE).drop_nulls()
-            has_codes = len(is_code) > 0 and is_code.all()
-        if has_codes:
-            column = structs.replace(column, missing=tuple(m for m in missing if m != "NA"))
-
-        def doubt(cell: pl.Expr, value: pl.Expr) -> pl.Expr:
-            is_odd = as_text(cell, cells.dtype).str.contains(_NOT_PLAIN) if plain else pl.lit(False)
-            return is_odd | ~value.str.contains(_CODE) if has_codes else is_odd
-
-        return Guess(column, doubt if plain or has_codes else None)
+        doubt = doubts.not_plain(cells.dtype) if plain else None
+        if like or "NA" in self.options.missing:
+            return Guess(column, doubt)
+        is_code = parse_series(texts, column).is_in(CODES)
+        others = (~is_code).sum()
+        if others > MOST_STRAYS:
+            return Guess(column, doubt)
+        if is_code.sum() <= 3 * others:
+            return Guess(column, doubts.either(doubt, doubts.unseen(texts, cells.dtype)))
+        column = structs.replace(column, missing=tuple(text for text in missing if text != "NA"))
+        return Guess(column, doubts.either(doubt, doubts.not_a_country))
 
     def _missing(self, like: Column | None) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*(like.missing if like else ()), *self.options.missing)))
@@ -206,51 +176,32 @@ def _stored_kind(dtype: pl.DataType) -> Kind:
     return "boolean" if dtype == pl.Boolean else "string"
 
 
-def _are_strays(count: int, texts: pl.Series) -> bool:
-    """Few odd cells among many different values. Among few values they may be a category."""
-    return count <= MOST_STRAYS and texts.n_unique() > 10 * count
-
-
 def _are_identifiers(texts: pl.Series) -> bool:
     """Whole numbers that a float would change: `007`, or one with too many digits."""
-    if texts.str.contains(r"^-?\d*[.,]\d").any():
-        return False
     digits = texts.filter(texts.str.contains(r"^(0\d+|-?\d{16,})$"))
+    if digits.is_empty() or texts.str.contains(FRACTION).any():
+        return False
     size = digits.cast(pl.Float64, strict=False).abs()
-    return bool(((size >= LONGEST_EXACT) | (digits.str.starts_with("0") & (size > 0))).any())
+    return ((size >= LONGEST_EXACT) | (digits.str.starts_with("0") & (size > 0))).any()
 
 
-def _number(
-    cells: pl.Series, texts: pl.Series, column: Column, known: list[str], note: str | None
-) -> Guess:
-    plain = structs.replace(column, plain=True)
-    is_plain = not column.formatted and column.decimal == "."
-    if is_plain and parse_series(cells, plain).equals(parse_series(cells, column)):
-        column = plain
-    if note is None and texts.cast(pl.Float64, strict=False).is_infinite().any():
+def _contested(guess: Guess, rival: Column, texts: pl.Series, rows: pl.Series) -> Guess:
+    rival = structs.replace(rival, missing=guess.column.missing)
+    at = parse_series(texts, guess.column).ne_missing(parse_series(texts, rival)).arg_true()[0]
+    return replace(guess, doubt=doubts.any_cell, rival=rival, example=(rows[at], texts[at]))
+
+
+def _number(guess: Guess, cells: pl.Series, texts: pl.Series) -> Guess:
+    column, note = guess.column, guess.note
+    cast, stripped = (each.cast(pl.Float64, strict=False) for each in (cells, texts))
+    is_bare = not column.formatted and column.decimal == "."
+    if is_bare and cast.count() == stripped.count() == cast.is_finite().sum():
+        column = structs.replace(column, plain=True)
+    if note is None and stripped.is_infinite().any():
         note = f"Infinite values in {column.name!r} are read as missing."
     has_fraction = texts.str.contains(rf"^-?\d*[{column.decimal}]\d").any()
-
-    def doubt(cell: pl.Expr, value: pl.Expr) -> pl.Expr:
-        odd = _lost(known)(cell, value) | ~value.is_finite()
-        if has_fraction:
-            return odd
-        text = cell.cast(pl.String) if column.plain else cell.cast(pl.String).str.strip_chars()
-        return odd | (value.abs() >= LONGEST_EXACT) | (text.str.starts_with("0") & (value >= 1))
-
-    return Guess(column, doubt, note, has_fraction=has_fraction)
-
-
-def _lost(known: list[str] | None) -> Doubt:
-    if known is None:
-        return lambda cell, value: value.is_null() & cell.is_not_null()
-    return lambda cell, value: value.is_null() & ~cell.cast(pl.String).is_in(known)
-
-
-def _unseen(cells: pl.Series, dtype: pl.DataType) -> Doubt:
-    seen = cells.drop_nulls().unique().to_list()
-    return lambda cell, _: ~as_text(cell, dtype).is_in(pl.Series(seen, dtype=pl.String).implode())
-
-
-def _always(cell: pl.Expr, _: pl.Expr) -> pl.Expr:
-    return cell.is_not_null()
+    whole = (
+        None if has_fraction else doubts.either(doubts.too_long, doubts.leading_zero(column.plain))
+    )
+    doubt = doubts.either(guess.doubt, doubts.not_finite if column.plain else None, whole)
+    return replace(guess, column=column, doubt=doubt, note=note, has_fraction=has_fraction)

@@ -65,8 +65,11 @@ def _salted(name: str, dtype: pl.DataType, salt_text: str) -> pl.Expr:
         return (
             polars_hash.NonCryptographicHashingNameSpace(col(name)).xxh3_64(seed=salt).fill_null(0)
         )
-    # Adding zero turns -0.0 into 0.0.
-    value = col(name).to_physical() if dtype == pl.Datetime else col(name).cast(pl.Float64) + 0.0
+    value = col(name).to_physical()
+    if dtype != pl.Datetime:
+        # The bits of -0.0 are not those of 0.0.
+        value = value.cast(pl.Float64)
+        value = pl.when(value == 0).then(0.0).otherwise(value)
     bits = value.reinterpret(dtype=pl.UInt64)
     half_mixed = (_fold_high_bits(bits) ^ _word(salt)) * _word(FIRST)
     return (_fold_high_bits(half_mixed) * _word(SECOND)).fill_null(0)

@@ -51,11 +51,13 @@ def find_heading(
     if not present:
         if options.header is None:
             notes.append("The first row is data, so the columns are column_1, ... (--header).")
-        return Heading(start, False, numbered(len(first)), (), tuple(notes))
-    if body and _is_second_header(body[0], body[1:]):
+        names = numbered(len(first))
+        ends_in_separator = len(first) > 1 and not any(row[-1].strip() for row in rows[start:])
+        return Heading(start, False, names, names[-1:] if ends_in_separator else (), tuple(notes))
+    if body and options.header is None and _is_second_header(body[0], body[1:], options):
         raise InputError(
             f"{name} has a second header, such as a row of units, on {place(start + 1)}. "
-            "Delete that row, or use --skip if it is the one with the names."
+            "Delete that row, use --skip if it has the names, or --header if it is data."
         )
     names, unnamed = column_names(_aligned(first, body), f"{name}, {place(start)},")
     return Heading(start, True, names, unnamed, tuple(notes))
@@ -98,9 +100,17 @@ def _first_row(rows: Sequence[Row], width: int, header: bool | None) -> int:
         if not (is_narrow or is_sparse or row[0].startswith(("# ", "sep="))):
             break
         # A header with few names, or a first row with few values, is no title.
-        if not is_narrow and len(row) == width and not _header_below(rows[start + 1 :], header):
+        below = rows[start + 1 :]
+        if len(row) == width and not (_stands_alone(row, below) or _header_below(below, header)):
             break
     return start if len(rows) > 1 else 0
+
+
+def _stands_alone(row: Row, below: Sequence[Row]) -> bool:
+    """Whether only its first cell is filled, and with something unlike the cells below."""
+    votes = _votes(row, below)
+    is_like_data = votes["value"] or votes["seen"] or not (votes["name"] or votes["unseen"])
+    return _filled(row) == 1 and bool(row[0].strip()) and not is_like_data
 
 
 def _header_below(rows: Sequence[Row], header: bool | None) -> bool:
@@ -132,9 +142,13 @@ def _is_header(first: Row, body: Sequence[Row]) -> bool:
     return votes["name"] > 0 or for_header >= min(votes["value"], 1) + votes["seen"]
 
 
-def _is_second_header(row: Row, body: Sequence[Row]) -> bool:
+def _is_second_header(row: Row, body: Sequence[Row], options: ReadOptions) -> bool:
+    if len(body) < 2 or len(row) < 2 or any(cell.strip() in options.missing for cell in row):
+        return False
     votes = _votes(row, body)
-    return len(body) > 1 and votes["name"] > 1 and votes["value"] == 0
+    has_digit = any(character.isdecimal() for cell in row for character in cell)
+    are_names = votes["name"] > 1 or (votes["name"] == 1 and not (has_digit or votes["seen"]))
+    return (are_names and not votes["value"]) or {cell.strip() for cell in row} <= {"", "-"}
 
 
 def _is_numbering(first: Row, body: Sequence[Row]) -> bool:

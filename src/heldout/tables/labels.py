@@ -42,7 +42,7 @@ def label_text(values: pl.Series) -> pl.Series:
 
 def canonical_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype.is_float():
-        return (value + 0.0).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return value.fill_nan(None).cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
     if dtype == pl.Datetime:
         stamp = value.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
         return stamp.str.strip_suffix(" 00:00:00")

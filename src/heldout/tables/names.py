@@ -1,5 +1,6 @@
 """Column names, which may be any text at all."""
 
+import unicodedata
 from collections.abc import Iterable
 
 import polars as pl
@@ -16,5 +17,5 @@ def cols(names: Iterable[str]) -> list[pl.Expr]:
 
 
 def folded(name: str) -> str:
-    """A name without the letter case and spacing that change when a file is saved again."""
-    return " ".join(name.split()).casefold()
+    """A name without the letter case, spacing and width that change when a file is saved again."""
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()

@@ -1,6 +1,7 @@
 """Any file or frame as a table."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -43,6 +44,11 @@ def read_table(
         return source
     _check_options(options)
     opened = _open(source, options)
+    expected = {column.name for column in like}
+    is_numbered = expected and all(re.fullmatch(r"column_\d+", name) for name in expected)
+    if is_numbered and options.header is None and expected.isdisjoint(opened.cells.schema):
+        # The earlier batch had no header, so this one's first row is data too.
+        opened = _open(source, structs.replace(options, header=False))
     check_width(len(opened.cells.schema), opened.name)
     opened = _renamed(opened, [*(column.name for column in like), *as_text])
     for name in options.text:
@@ -87,15 +93,17 @@ def _renamed(source: Source, known: Iterable[str]) -> Source:
     """Names without surrounding space, and spelt as `known` spells them."""
     written = source.cells.schema.names()
     names, _ = column_names(written, source.name)
-    uses, present = Counter(map(folded, names)), set(names)
-    spelling = {folded(name): name for name in known if name not in present}
-    wanted = [
-        spelling.get(folded(name), name) if uses[folded(name)] == 1 else name for name in names
-    ]
+    uses, present = Counter(map(_loosely, names)), set(names)
+    spelling = {_loosely(name): name for name in known if name not in present}
+    wanted = [spelling.get(_loosely(n), n) if uses[_loosely(n)] == 1 else n for n in names]
     if wanted == written:
         return source
     frame = source.cells.scan().rename(dict(zip(written, wanted, strict=True)))
     return replace(source, cells=FrameCells(frame, source.name))
+
+
+def _loosely(name: str) -> str:
+    return folded(name.replace("_", " "))
 
 
 def _stacked(sources: list[Source]) -> Source:

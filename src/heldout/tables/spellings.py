@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
 from msgspec import structs
 
+from heldout.tables.options import ReadOptions
 from heldout.tables.parsing import parse_series
 from heldout.tables.schema import Column
 
@@ -16,6 +16,7 @@ _TRIED_FIRST = 40
 _UNIT = re.compile(
     r"[-+(]?([$€£¥₹]|US\$|NT\$) ?[-\d].*|[-+(]?[\d.,' ]*\d(?: ?([%€£元]|°[CF]|kg|cm)| ([^\W\d_]{1,8}))\)?"
 )
+_TRUTH = "(?i)^(true|false)$"
 _THOUSANDS_POINTS = r"^-?(0|[1-9]\d{0,2}(\.\d{3})*)$"
 
 # Each shape of date, with its formats when the day comes first and when the month does.
@@ -49,11 +50,28 @@ class Reading(NamedTuple):
     misfits: pl.Series
 
 
-def try_reading(texts: pl.Series, column: Column) -> Reading:
+def best_readings(texts: pl.Series, like: Column | None, options: ReadOptions) -> list[Reading]:
+    """The reading that fits most of these stripped cells, and any rival that fits as many."""
+    name, kind, given = texts.name, like and like.kind, options.date_format
+    if kind == "boolean":
+        return [_try_reading(texts, Column(name, "boolean"))]
+    if kind == "date":
+        return _date_readings(texts, name, given)
+    numbers = _number_readings(texts, name, options.decimal)
+    if kind or not (given or len(numbers[0].misfits)):
+        return numbers
+    dates = _date_readings(texts, name, given)
+    candidates = [dates, numbers] if dates[0].column.formats == (given,) else [numbers, dates]
+    if texts.gather(numbers[0].misfits.head(_TRIED_FIRST)).str.contains(_TRUTH).any():
+        candidates.append([_try_reading(texts, Column(name, "boolean"))])
+    return min(candidates, key=lambda readings: len(readings[0].misfits))
+
+
+def _try_reading(texts: pl.Series, column: Column) -> Reading:
     return Reading(column, parse_series(texts, column).is_null().arg_true())
 
 
-def number_readings(texts: pl.Series, name: str, decimal: str | None) -> list[Reading]:
+def _number_readings(texts: pl.Series, name: str, decimal: str | None) -> list[Reading]:
     """The best readings of stripped cells as numbers: two if `1,234` could be either."""
     point = Column(name, "number")
     odd = texts.cast(pl.Float64, strict=False).is_null().arg_true()
@@ -65,14 +83,14 @@ def number_readings(texts: pl.Series, name: str, decimal: str | None) -> list[Re
     formatted = structs.replace(point, formatted=True, unit=_unit(examples))
     for column in (formatted, *(structs.replace(c, decimal=",") for c in (point, formatted))):
         if decimal in (None, column.decimal) and _helps(examples, column, texts, decimal):
-            readings.append(try_reading(texts, column))
+            readings.append(_try_reading(texts, column))
     return _best(readings, texts)
 
 
-def date_readings(texts: pl.Series, name: str, given: Sequence[str]) -> list[Reading]:
+def _date_readings(texts: pl.Series, name: str, given: str | None) -> list[Reading]:
     """The best readings of stripped cells as dates: two if the day and month could be swapped."""
     if given:
-        reading = try_reading(texts, Column(name, "date", formats=tuple(given)))
+        reading = _try_reading(texts, Column(name, "date", formats=(given,)))
         if len(reading.misfits) <= min(MOST_STRAYS, len(texts) // 10):
             return [reading]
     day_first = _date_reading(texts, name, month_first=False)

@@ -69,6 +69,9 @@ class Survey:
         notes = [guess.note for guess in self.guesses.values() if guess.note]
         if len(notes) > 6:
             notes[5:] = [f"There are like notes on {len(notes) - 5:,} more columns."]
+        if words := sorted({word for guess in self.guesses.values() for word in guess.words}):
+            names = [name for name, guess in self.guesses.items() if guess.words]
+            notes.append(f"Read {listed(words)} as missing in {listed(names, 3)} (--text).")
         commas = [column.name for column in columns if column.decimal == ","]
         if commas and options.decimal is None:
             notes.append(f"Read decimal commas in {listed(commas, 3)} (--decimal).")

@@ -1,5 +1,6 @@
 """A sheet of an Excel or OpenDocument workbook."""
 
+import logging
 import re
 import zipfile
 from pathlib import Path
@@ -18,6 +19,8 @@ from heldout.tables.options import ReadOptions
 from heldout.tables.schema import Layout
 
 _ROWS_SEEN = 500
+# It warns of every empty column.
+logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
 
 
 def open_workbook(path: Path, name: str, layout: Layout, options: ReadOptions) -> Source:
@@ -55,18 +58,24 @@ def _table_in(
 
 
 def _chosen_sheet(book: Any, wanted: str | None, name: str) -> tuple[str, pl.DataFrame]:
-    """The named sheet, or the first that has rows, with all of its cells as text."""
+    """The named sheet, or the first that is more than a page of notes, with its cells as text."""
     names = book.sheet_names
     if wanted is not None and wanted not in names:
         if not (wanted.isdecimal() and 1 <= int(wanted) <= len(names)):
             raise unknown_name("sheet", wanted, names, name)
         wanted = names[int(wanted) - 1]
-    for sheet in [wanted] if wanted else names:
-        loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
-        is_table = loaded.visible == "visible" and loaded.height > 1
-        if loaded.width and (wanted or is_table or len(names) == 1):
-            return sheet, pl.DataFrame(loaded)
-    raise InputError(f"{name} is empty. Give a sheet with a row for each example.")
+    sheets = [
+        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
+        for sheet in ([wanted] if wanted else names)
+    ]
+    sizes = [
+        sheet.height * sheet.width if wanted or sheet.visible == "visible" else 0
+        for sheet in sheets
+    ]
+    if not any(sizes):
+        raise InputError(f"{name} is empty. Give a sheet with a row for each example.")
+    first = next(sheet for sheet, size in zip(sheets, sizes, strict=True) if size > max(sizes) / 10)
+    return first.name, pl.DataFrame(first)
 
 
 def _typed(book: Any, sheet: str, texts: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:

@@ -1,0 +1,67 @@
+"""Tests for a cell that could overturn a guess made before it was seen."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from heldout.tables.countries import CODES
+from heldout.tables.parsing import as_text
+
+Doubt = Callable[[pl.Expr, pl.Expr], pl.Expr]
+"""Given a cell and its value under the guess, whether it calls for a look at the whole column."""
+
+LONGEST_EXACT = 2**53
+NOT_PLAIN = r"[^\x00-\x0c\x0e-\x7f]"
+FRACTION = r"^-?\d*[.,]\d"
+
+
+def either(*doubts: Doubt | None) -> Doubt | None:
+    tests = [doubt for doubt in doubts if doubt]
+    if not tests:
+        return None
+    return lambda cell, value: pl.any_horizontal(test(cell, value) for test in tests)
+
+
+def any_cell(cell: pl.Expr, _: pl.Expr) -> pl.Expr:
+    return cell.is_not_null()
+
+
+def lost(cell: pl.Expr, value: pl.Expr) -> pl.Expr:
+    return value.is_null() & cell.is_not_null()
+
+
+def lost_unless(missing: list[str]) -> Doubt:
+    return lambda cell, value: value.is_null() & ~cell.cast(pl.String).is_in(missing)
+
+
+def unseen(texts: pl.Series, dtype: pl.DataType) -> Doubt:
+    seen = texts.drop_nulls().unique().implode()
+    return lambda cell, _: ~as_text(cell, dtype).is_in(seen)
+
+
+def not_plain(dtype: pl.DataType) -> Doubt:
+    return lambda cell, _: as_text(cell, dtype).str.contains(NOT_PLAIN)
+
+
+def not_a_country(_: pl.Expr, value: pl.Expr) -> pl.Expr:
+    return ~value.is_in([*CODES, "NA"])
+
+
+def not_finite(_: pl.Expr, value: pl.Expr) -> pl.Expr:
+    return ~value.is_finite()
+
+
+def too_long(_: pl.Expr, value: pl.Expr) -> pl.Expr:
+    return value.abs() >= LONGEST_EXACT
+
+
+def fraction(_: pl.Expr, value: pl.Expr) -> pl.Expr:
+    return value.str.contains(FRACTION)
+
+
+def leading_zero(is_plain: bool) -> Doubt:
+    def doubt(cell: pl.Expr, value: pl.Expr) -> pl.Expr:
+        text = cell.cast(pl.String) if is_plain else cell.cast(pl.String).str.strip_chars()
+        return text.str.starts_with("0") & (value >= 1)
+
+    return doubt
