@@ -35,6 +35,8 @@ def predictions_from_frame(frame: pl.DataFrame, target: Target, where: str) -> P
             predicted = encoded(frame.get_column(PREDICTION), target)
         if not chances:
             return Predictions(predicted)
+        if not target.classes:
+            raise no_classes(target)
         return Predictions(
             predicted, probabilities(chances, classes_named(chances, target), target)
         )
@@ -91,7 +93,6 @@ def chances_in(values: pl.Series) -> Array:
 
 def classes_named(columns: Sequence[pl.Series], target: Target) -> list[int]:
     """The class that each column is named for, with or without the `probability_` prefix."""
-    _need_classes(target)
     codes: list[int] = []
     for column in columns:
         try:
@@ -113,7 +114,6 @@ def class_in_name(name: str) -> str:
 
 def probabilities(columns: Sequence[pl.Series], codes: Sequence[int], target: Target) -> Array:
     """A column for each class, in the target's order, from columns of the classes `codes`."""
-    _need_classes(target)
     classes = len(target.classes)
     lacking = sorted(set(range(classes)) - set(codes))
     if lacking and classes > 2:
@@ -145,9 +145,8 @@ def positive_chance(predictions: Predictions, target: Target) -> Array:
     return chance if chance.ndim == 1 else chance[:, positive_code(target)]
 
 
-def _need_classes(target: Target) -> None:
-    if not target.classes:
-        raise InputError(
-            f"Probabilities are for classes, but {target.name!r} is a regression target. "
-            "Leave them out, or name the task with --task."
-        )
+def no_classes(target: Target) -> InputError:
+    return InputError(
+        f"Probabilities are for classes, but {target.name!r} is a regression target. "
+        "Leave them out, or name the task with --task."
+    )

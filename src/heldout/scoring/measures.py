@@ -80,7 +80,7 @@ def _mcc(sample: Sample) -> Outcome:
 
 def _ranked(sample: Sample, metric: Callable[[Ranking], Measured]) -> Outcome:
     """With several classes: the plain mean, over those present, of each against the rest."""
-    present = np.flatnonzero(sample.class_totals)
+    present = np.flatnonzero(sample.class_totals).tolist()
     if len(present) < 2:
         return _one_class()
     if sample.binary:

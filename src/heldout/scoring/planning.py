@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from heldout.phrases import Phrase, number, say
 from heldout.scoring.catalogue import METRICS, display_name
-from heldout.scoring.intervals import normal_point, student_point, wilson
+from heldout.scoring.intervals import student_point, wilson
 from heldout.scoring.results import Margin, Plan, Score
 from heldout.tables.target import Target
 
@@ -127,7 +127,7 @@ def _scaled(
 def _shortage(target: Target, rows: int, counts: list[int], groups: int | None) -> Phrase | None:
     if counts and min(counts) < (FEWEST if target.task == "binary" else 1):
         return say(
-            "The test part has too few rows of class {label} to tell how well it is found: {count}.",
+            "The test part has too few rows of class {label} to tell much about it: {count}.",
             label=target.classes[counts.index(min(counts))],
             count=min(counts),
         )

@@ -45,7 +45,7 @@ class Ranking:
     def roc_auc(self) -> Measured:
         above = self._tied * -0.5
         above += self.false_positives
-        wrong = self._found @ above / (self.positives * self.negatives)
+        wrong = float(self._found @ above) / (self.positives * self.negatives)
 
         def slope() -> Field:
             slopes = np.empty((3, len(above)))

@@ -136,11 +136,11 @@ class Score(Result, frozen=True, kw_only=True):
     threshold: float | None = None
     confusion: list[list[float]] | None = None
     """A row for each true class and a column for each predicted one, in the order of `classes`."""
-    per_class: list[ClassScore] = []  # noqa: RUF012
+    per_class: list[ClassScore] = []
     curves: Curves = Curves()
     by: str | None = None
-    slices: list[Slice] = []  # noqa: RUF012
-    notes: list[Phrase] = []  # noqa: RUF012
+    slices: list[Slice] = []
+    notes: list[Phrase] = []
 
     def blocks(self) -> list[Block]:
         from heldout.scoring.screens import score_blocks
@@ -204,7 +204,7 @@ class Plan(Result, frozen=True, kw_only=True):
     rows: int | None = None
     positives: int | None = None
     groups: int | None = None
-    notes: list[Phrase] = []  # noqa: RUF012
+    notes: list[Phrase] = []
 
     def blocks(self) -> list[Block]:
         from heldout.scoring.screens import plan_blocks

@@ -105,7 +105,10 @@ def _answer(score: Score, names: Sequence[str]) -> list[Block]:
     ]
     header = ["", "score", f"{_percent(score.confidence)} interval", "baseline"]
     sentences = [_verdict(score), _meaning(score), _skew(score, names), *_reasons(score, names)]
-    return [Grid(header, rows), *(Line(text) for text in [*sentences, *score.notes] if text)]
+    return [
+        Grid(header, rows),
+        *(Line(text) for text in [*sentences, *map(str, score.notes)] if text),
+    ]
 
 
 def _guess(score: Score) -> str:

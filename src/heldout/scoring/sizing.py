@@ -75,7 +75,7 @@ def plan(
         noise = _from_formula(metric, expected, positive_share, gain, disagreement)
         noise = noise if group_size is None else _in_groups(noise, group_size, correlation)
     if rows is None:
-        units = _units_needed(noise, margin, gain, confidence)
+        units: float = _units_needed(noise, margin, gain, confidence)
     else:
         units, margin = _margin_of(noise, rows, confidence)
     return Plan(

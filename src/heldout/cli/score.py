@@ -1,0 +1,178 @@
+"""The commands that need no study: `score` and `plan`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from heldout.cli.options import GUESS, Json, Reading
+from heldout.cli.output import show, show_notes
+from heldout.tables.roles import Task
+
+
+def score(
+    file: Path,
+    /,
+    *,
+    truth: str,
+    predicted: list[str] | None = None,
+    probability: list[str] | None = None,
+    positive: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    weight: str | None = None,
+    by: str | None = None,
+    metric: list[str] | None = None,
+    confidence: float = 0.95,
+    task: Task | None = None,
+    classes: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    threshold: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    best_f1: Annotated[bool, Parameter(name="--best-f1")] = False,
+    reading: Reading = GUESS,
+    json: Json = False,
+) -> None:
+    """Score any model's predictions, with intervals and a baseline; or compare several models.
+
+    Parameters
+    ----------
+    file
+        A table with the truth and the predictions. Columns named prediction and
+        probability_<class> are found by themselves.
+    truth
+        The column of true classes or numbers.
+    predicted
+        A column of predicted classes or numbers. Repeat it to compare models.
+    probability
+        A column with the probability of the positive class, or a prefix such as p_ of one column
+        for each class. Repeat it to compare models.
+    positive
+        The class that precision and recall are about. By default, the rarer one.
+    group
+        Rows that share this column (or a+b) are not independent. Intervals are then by group.
+    time
+        The rows' times. Intervals are then by blocks of time.
+    weight
+        A column of sample weights.
+    by
+        Also score each slice of this column.
+    metric
+        Compute only this metric; repeat it for more. Models are compared on the first.
+    confidence
+        The share of intervals that should hold the true score.
+    task
+        The kind of task, if the guess is wrong.
+    classes
+        All the classes, if the truth lacks some that the model predicts.
+    threshold
+        Call a row positive from this probability.
+    min_recall
+        Choose the threshold with the best precision at this recall. Choosing on the scored rows
+        flatters them.
+    min_precision
+        Choose the threshold with the best recall at this precision.
+    best_f1
+        Choose the threshold with the best F1.
+    """
+    from heldout.scoring import api
+    from heldout.scoring.files import PredictionTable
+    from heldout.scoring.frames import errors_in
+    from heldout.tables.reading import read_table
+
+    table = read_table(file, reading.options())
+    show_notes(table.notes)
+    columns = PredictionTable(
+        table, truth, predicted or [], probability or [], group, (time, weight, by)
+    )
+    said, chances = columns.models()
+    shared: dict[str, Any] = {
+        "positive": positive,
+        "group": columns.group(),
+        "time": columns.column(time),
+        "metrics": metric,
+        "weight": columns.column(weight),
+        "by": columns.column(by),
+        "confidence": confidence,
+        "task": task,
+        "classes": classes,
+        "threshold": threshold,
+        "min_recall": min_recall,
+        "min_precision": min_precision,
+        "best_f1": best_f1,
+    }
+    with errors_in(table.name):
+        if len(said or chances) > 1:
+            show(api.compare(columns.truth, said, chances, **shared), json)
+        else:
+            only = [next(iter(each.values()), None) for each in (said, chances)]
+            show(api.score(columns.truth, *only, **shared), json)
+
+
+def plan(
+    *,
+    margin: float | None = None,
+    gain: float | None = None,
+    rows: int | None = None,
+    metric: str | None = None,
+    expected: float | None = None,
+    positive_share: float | None = None,
+    disagreement: float | None = None,
+    group_size: float | None = None,
+    correlation: float = 0.5,
+    pilot_margin: float | None = None,
+    pilot_rows: int | None = None,
+    pilot_groups: int | None = None,
+    confidence: float = 0.95,
+    json: Json = False,
+) -> None:
+    """Say how many test rows a margin or a gain needs, or what margin a test will have.
+
+    Parameters
+    ----------
+    margin
+        The wanted half-width of the interval, such as 0.02.
+    gain
+        The difference between two models that the test should be able to show.
+    rows
+        The number of test rows, to get their margin.
+    metric
+        Accuracy (the default), precision, recall or roc_auc; with a pilot, any metric.
+    expected
+        The score that you expect.
+    positive_share
+        The share of rows that are positive.
+    disagreement
+        For --gain: the share of rows that just one of the two models gets right.
+    group_size
+        The mean number of rows in a group, to count groups.
+    correlation
+        How alike the rows of a group fare, from 0 to 1.
+    pilot_margin
+        The margin that an earlier score had, to scale from.
+    pilot_rows
+        The rows behind that earlier score.
+    pilot_groups
+        The groups behind that earlier score.
+    confidence
+        The share of intervals that should hold the true score.
+    """
+    from heldout.scoring import sizing
+
+    pilot = None
+    if (pilot_margin, pilot_rows, pilot_groups) != (None, None, None):
+        pilot = sizing.Pilot(pilot_margin or 0, pilot_rows, pilot_groups, confidence)
+    result = sizing.plan(
+        metric,
+        margin=margin,
+        gain=gain,
+        rows=rows,
+        expected=expected,
+        positive_share=positive_share,
+        disagreement=disagreement,
+        group_size=group_size,
+        correlation=correlation,
+        pilot=pilot,
+        confidence=confidence,
+    )
+    show(result, json)

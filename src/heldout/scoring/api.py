@@ -1,0 +1,214 @@
+"""Scores and comparisons of any model's predictions, with no study."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from msgspec.structs import replace
+
+from heldout.errors import InputError
+from heldout.phrases import Phrase, say
+from heldout.scoring.catalogue import METRICS
+from heldout.scoring.columns import Encoded, column, encode, raw_model, units_of
+from heldout.scoring.comparison import compare_predictions
+from heldout.scoring.evaluation import evaluate
+from heldout.scoring.frames import positive_chance
+from heldout.scoring.functions import Metrics, named_metrics, own_metric
+from heldout.scoring.inputs import Units, positive_code
+from heldout.scoring.options import ThresholdGoal, threshold_goal
+from heldout.scoring.results import Comparison, Score
+from heldout.scoring.scorer import Wanted
+from heldout.scoring.thresholds import choose_threshold
+from heldout.tables.roles import Task
+
+
+def score(
+    truth: Any,
+    predicted: Any = None,
+    probability: Any = None,
+    positive: object = None,
+    group: Any = None,
+    time: Any = None,
+    metrics: Metrics | None = None,
+    *,
+    weight: Any = None,
+    by: Any = None,
+    confidence: float = 0.95,
+    task: Task | None = None,
+    classes: Sequence[object] | None = None,
+    threshold: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    best_f1: bool = False,
+    detail: bool | None = None,
+) -> Score:
+    """Each metric with its interval, beside the baseline that guesses without looking.
+
+    Columns are lists, or NumPy, pandas, Polars or Arrow arrays, matched by position.
+
+    Parameters
+    ----------
+    truth, predicted
+        The true and the predicted class or number of each row.
+    probability
+        That of the positive class; or a column for each class, in sorted order or named by class.
+    positive
+        The class that precision and recall are about. By default, the rarer one.
+    group, time
+        Each row's group or time. Intervals are then by group or by block of time.
+    metrics
+        Names, or functions of the truth and the predictions. By default, all that apply.
+    weight, by
+        Each row's weight; a column to slice the scores by.
+    task, classes
+        Overrule the guess. `classes` is also the order of unnamed probability columns.
+    threshold, min_recall, min_precision, best_f1
+        The probability from which a row is called positive, or a goal to choose it for.
+    detail
+        Add the confusion matrix, each class's scores and the curves; so unless `metrics` is given.
+    """
+    job = _job(truth, {"": (predicted, probability)}, positive, metrics, task, classes)
+    units = units_of(group, time, weight, len(job.data.truth))
+    goal = threshold_goal(min_recall, min_precision, best_f1)
+    cut, notes = _threshold(job.data, "", units, threshold, goal)
+    result = evaluate(
+        job.data.target,
+        job.data.truth,
+        job.data.models[""],
+        units,
+        metrics=job.metrics,
+        confidence=confidence,
+        threshold=cut,
+        by=job.slicing(by),
+        detail=metrics is None if detail is None else detail,
+    )
+    return _noted(result, [*job.data.notes, *notes])
+
+
+def compare(
+    truth: Any,
+    predicted: Mapping[str, Any] | None = None,
+    probability: Mapping[str, Any] | None = None,
+    positive: object = None,
+    group: Any = None,
+    time: Any = None,
+    metrics: Metrics | None = None,
+    *,
+    metric: str | None = None,
+    weight: Any = None,
+    by: Any = None,
+    confidence: float = 0.95,
+    task: Task | None = None,
+    classes: Sequence[object] | None = None,
+    threshold: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    best_f1: bool = False,
+    detail: bool | None = None,
+) -> Comparison:
+    """Several models on the same rows, compared in pairs and corrected for the number of pairs.
+
+    `predicted` and `probability` map each model's name to what `score` takes. `metric` is the one
+    compared: by default the first of `metrics`, or else the headline metric. The rest is as in
+    `score`.
+    """
+    said, chances = _by_model(predicted, "predicted"), _by_model(probability, "probability")
+    models = {name: (said.get(name), chances.get(name)) for name in {**said, **chances}}
+    if len(models) < 2:
+        raise InputError("A comparison needs two models or more: {'old': ..., 'new': ...}.")
+    job = _job(truth, models, positive, metrics, task, classes, metric)
+    units = units_of(group, time, weight, len(job.data.truth))
+    goal = threshold_goal(min_recall, min_precision, best_f1)
+    cuts = {name: _threshold(job.data, name, units, threshold, goal) for name in models}
+    result = compare_predictions(
+        job.data.target,
+        job.data.truth,
+        job.data.models,
+        units,
+        metric=metric or (None if metrics is None else next(iter(named_metrics(metrics)), None)),
+        metrics=job.metrics,
+        confidence=confidence,
+        thresholds={name: cut for name, (cut, _) in cuts.items()},
+        by=job.slicing(by),
+        detail=metrics is None if detail is None else detail,
+    )
+    scores = {
+        name: _noted(each, [*job.data.notes, *cuts[name][1]])
+        for name, each in result.scores.items()
+    }
+    return replace(result, scores=scores)
+
+
+@dataclass(frozen=True)
+class _Job:
+    data: Encoded
+    metrics: list[Wanted] | None
+
+    def slicing(self, by: Any) -> tuple[str, pl.Series] | None:
+        if by is None:
+            return None
+        values = column(by, "slice", len(self.data.truth))
+        return values.name, values
+
+
+def _job(
+    truth: Any,
+    models: Mapping[str, tuple[Any, Any]],
+    positive: object,
+    metrics: Metrics | None,
+    task: Task | None,
+    classes: Sequence[object] | None,
+    compared: str | None = None,
+) -> _Job:
+    true = column(truth, "truth")
+    raw = {name: raw_model(*columns, len(true), name) for name, columns in models.items()}
+    named = {} if metrics is None else named_metrics(metrics)
+    implied = {
+        "regression" in METRICS[name].tasks for name in (*named, compared) if name in METRICS
+    }
+    data = encode(true, raw, task, positive, classes, implied.pop() if len(implied) == 1 else None)
+    wanted: list[Wanted] = [
+        own_metric(name, function, data.target, data.truth, true.dtype) if function else name
+        for name, function in named.items()
+    ]
+    return _Job(data, None if metrics is None else wanted)
+
+
+def _by_model(models: Any, role: str) -> dict[str, Any]:
+    if models is not None and not isinstance(models, Mapping):
+        raise InputError(f"`{role}` must map each model's name to its column: {{'old': ..., ...}}.")
+    return {str(name): values for name, values in (models or {}).items()}
+
+
+def _threshold(
+    data: Encoded, model: str, units: Units, given: float | None, goal: ThresholdGoal | None
+) -> tuple[float | None, list[Phrase]]:
+    if given is None and goal is None:
+        return None, []
+    chance = positive_chance(data.models[model], data.target)
+    if goal is None:
+        if given is not None and not 0 <= given <= 1:
+            raise InputError(f"The threshold is {given:g}. Give a probability from 0 to 1.")
+        return given, []
+    if given is not None:
+        raise InputError("Give either a threshold or a goal to choose one for, not both.")
+    chosen = choose_threshold(data.truth == positive_code(data.target), chance, goal, units.weight)
+    flattery = say(
+        "The threshold was chosen on these same rows, which flatters precision, recall and F1. "
+        "For an honest figure, choose it on validation rows and score other rows with --threshold."
+    )
+    missed = say("No threshold reaches the goal, so the nearest one is used.")
+    return chosen.value, [flattery] if chosen.met else [missed, flattery]
+
+
+def _noted(result: Score, notes: Sequence[Phrase]) -> Score:
+    auc = result.metrics.get("roc_auc")
+    if result.task == "binary" and auc and auc.high is not None and auc.high < 0.5:
+        backwards = say(
+            "The probabilities rank the rows backwards. If they are not those of {label}, "
+            "name the class they are of with --positive.",
+            label=repr(result.positive),
+        )
+        notes = [backwards, *notes]
+    return replace(result, notes=[*dict.fromkeys(notes), *result.notes])

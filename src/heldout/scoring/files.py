@@ -1,0 +1,100 @@
+"""Which columns of a table are the predictions of which model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from heldout.errors import InputError, listed, unknown_name
+from heldout.scoring.frames import PREDICTION, PROBABILITY, class_in_name
+from heldout.tables.labels import label_text
+from heldout.tables.roles import group_keys
+from heldout.tables.table import Table
+
+
+class PredictionTable:
+    """The columns of a table that scoring was pointed to, read in one pass."""
+
+    def __init__(
+        self,
+        table: Table,
+        truth: str,
+        predicted: Sequence[str],
+        probability: Sequence[str],
+        group: str | None,
+        others: Sequence[str | None],
+    ) -> None:
+        if not predicted and not probability:
+            predicted, probability = _by_convention(table)
+        self._predicted = predicted
+        self._chances = {name: _columns_of(name, table, truth) for name in probability}
+        self._group = group_keys(group, table.columns)[0] if group else ()
+        chances = [name for columns in self._chances.values() for name in columns]
+        needed = [truth, *predicted, *chances, *self._group, *filter(None, others)]
+        for name in needed:
+            if name not in table.columns:
+                raise unknown_name("column", name, table.columns, table.name)
+        if truth in (*predicted, *chances):
+            raise InputError(f"{truth!r} is the truth, so it cannot also be a model's prediction.")
+        self._frame = table.frame(list(dict.fromkeys(needed)))
+        self.truth = self._frame.get_column(truth)
+
+    def column(self, name: str | None) -> pl.Series | None:
+        return None if name is None else self._frame.get_column(name)
+
+    def group(self) -> pl.Series | None:
+        """One key, of one column or several. It is missing where any of them is."""
+        columns = [self._frame.get_column(name) for name in self._group]
+        if len(columns) < 2:
+            return columns[0] if columns else None
+        ranks = [values.rank("dense").cast(pl.String) for values in columns]
+        return (
+            pl.select(pl.concat_str(ranks, separator=" ")).to_series().alias("+".join(self._group))
+        )
+
+    def models(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Each model's predicted values and probabilities, under its name."""
+        said = {name: self.column(name) for name in self._predicted}
+        chances = {name: self._probabilities(name) for name in self._chances}
+        if len(chances) > 1 and self._are_classes(list(chances)):
+            chances = {PROBABILITY: chances}
+        if not (said and chances):
+            return said, chances
+        if len(said) != len(chances):
+            raise InputError(
+                f"There are {len(said)} --predicted and {len(chances)} --probability columns. "
+                "Give each model one of each, in the same order, or use only one of the options."
+            )
+        return said, dict(zip(said, chances.values(), strict=True))
+
+    def _probabilities(self, option: str) -> Any:
+        if self._chances[option] == [option]:
+            return self.column(option)
+        return {
+            PROBABILITY + name.removeprefix(option): self.column(name)
+            for name in self._chances[option]
+        }
+
+    def _are_classes(self, names: Sequence[str]) -> bool:
+        named = set(label_text(pl.Series([class_in_name(name) for name in names])))
+        return set(label_text(self.truth.drop_nulls().unique())) <= named
+
+
+def _by_convention(table: Table) -> tuple[list[str], list[str]]:
+    predicted = [name for name in (PREDICTION, "predicted") if name in table.columns][:1]
+    probability = ["probability"] if "probability" in table.columns else []
+    if any(name.startswith(PROBABILITY) for name in table.columns):
+        probability = [PROBABILITY]
+    if not predicted and not probability:
+        raise InputError(
+            f"Which columns of {table.name} hold the predictions? Name them with --predicted or "
+            f"--probability. It has {listed(table.columns, most=20)}."
+        )
+    return predicted, probability
+
+
+def _columns_of(option: str, table: Table, truth: str) -> list[str]:
+    """The column of this name; or, for a prefix such as `probability_`, one for each class."""
+    if option in table.columns or not option.endswith(("_", ".", ":", "-")):
+        return [option]
+    return [name for name in table.columns if name.startswith(option) and name != truth] or [option]

@@ -1,0 +1,163 @@
+"""The task and its classes, from the truth and the predictions together."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from heldout.phrases import Phrase, say
+from heldout.scoring.inputs import Array
+from heldout.tables.arrays import as_series, factorize
+from heldout.tables.labels import (
+    MOST_CLASSES,
+    MOST_NUMBERED_CLASSES,
+    encode_labels,
+    infer_target,
+    label_text,
+)
+from heldout.tables.roles import Task
+from heldout.tables.target import Target
+
+_NO_AND_YES = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
+_LOOKED_AT = 20_000
+_MOST_STRAY_ROWS = 0.1
+_RARE_CLASS_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The target, with the truth's distinct values in sorted order and each row's place in them."""
+
+    target: Target
+    uniques: pl.Series
+    of_row: Array
+    notes: tuple[Phrase, ...] = ()
+
+
+def is_regression(truth: pl.Series, predicted: Sequence[pl.Series]) -> bool:
+    """Whole numbers are classes, unless the predictions fall between them or close beside them."""
+    if not all(values.dtype.is_numeric() for values in (truth, *predicted)):
+        return False
+    step = len(truth) // _LOOKED_AT + 1
+    true, said = (v.gather_every(step).cast(pl.Float64).to_numpy() for v in (truth, predicted[0]))
+    known = np.isfinite(true) & np.isfinite(said)
+    true, said = true[known], said[known]
+    distinct = np.unique(true)
+    among, whole = np.isin(said, distinct), bool((distinct == distinct.round()).all())
+    if len(distinct) <= 2:
+        return not (among.all() or set(distinct) <= {-1, 0, 1} or _near_classes(distinct, said))
+    if not whole or among.mean() < 1 - _MOST_STRAY_ROWS:
+        return not whole or not _near_classes(distinct, said) or len(distinct) > len(true) / 2
+    if len(distinct) <= MOST_NUMBERED_CLASSES:
+        return bool((said != said.round()).any())
+    misses = np.abs(true - said)[true != said]
+    near_misses = len(misses) > len(true) / 2 and misses.mean() < 0.7 * true.std()
+    return near_misses or len(distinct) > min(0.8 * len(true), MOST_CLASSES)
+
+
+def _near_classes(distinct: Array, said: Array) -> bool:
+    """Few whole numbers on both sides are classes, even if they are numbered differently."""
+    few = len(np.union1d(distinct, said)) <= min(len(distinct) + 2, MOST_NUMBERED_CLASSES)
+    return few and bool((said == said.round()).all())
+
+
+def labels_of(
+    truth: pl.Series,
+    predicted: Sequence[pl.Series],
+    named: Sequence[object],
+    task: Task | None,
+    positive: object,
+) -> Labels:
+    """The classes of the truth, those `named`, and any that the predictions can be trusted for."""
+    of_row, uniques = factorize(truth)
+    counts = (
+        np.bincount(of_row + 1, minlength=len(uniques) + 1)[1:]
+        if len(uniques) > 2
+        else _two(of_row)
+    )
+    seen = label_text(uniques).drop_nulls().unique(maintain_order=True).to_list()
+    extra = _texts(named)
+    if len({text.casefold() for text in (*seen, *extra)}) == 1:
+        extra = [_other_class(seen[0], predicted, positive)]
+    strays = _stray_classes(seen + extra, predicted, counts) if len(seen) > 2 else []
+    if task is None and truth.dtype == pl.String and len(seen) > max(20, 0.9 * len(truth)):
+        infer_target(truth)
+    # The truth's own spellings come twice, so that they are the ones kept.
+    pool = pl.Series(truth.name, [*seen, *seen, *extra, *strays], pl.String)
+    target = infer_target(pool, task or "multiclass")
+    if len(target.classes) == 2 and task is None:
+        target = Target(target.name, "binary", target.classes)
+    if positive is None and target.task == "binary":
+        positive = _rarer(target, uniques, counts)
+    target = infer_target(pool, target.task, positive)
+    notes = [
+        say("Class {label} is predicted, but no row truly has it.", label=text)
+        for text in strays[:3]
+    ]
+    return Labels(target, uniques, of_row, tuple(notes))
+
+
+def conventional_yes(classes: Sequence[str]) -> int | None:
+    """Of two classes such as 0 and 1, the position of the one that means yes."""
+    folded = [text.casefold() for text in classes]
+    return next((folded.index(yes) for no, yes in _NO_AND_YES if {no, yes} == set(folded)), None)
+
+
+def _two(of_row: Array) -> Array:
+    return np.array([np.count_nonzero(of_row == code) for code in range(of_row.max() + 1)])
+
+
+def _texts(values: Sequence[object]) -> list[str]:
+    return [text for value in values for text in label_text(as_series([value])).drop_nulls()]
+
+
+def _rarer(target: Target, uniques: pl.Series, counts: Array) -> str:
+    codes = encode_labels(uniques, target)
+    totals = np.bincount(codes[codes >= 0], counts[codes >= 0], 2)
+    yes = conventional_yes(target.classes)
+    if yes is not None and (totals.min() == 0 or totals[0] == totals[1]):
+        return target.classes[yes]
+    return target.classes[int(totals[1] <= totals[0])]
+
+
+def _other_class(only: str, predicted: Sequence[pl.Series], positive: object) -> str:
+    """A fold may hold one class. Its scores are partly undefined, which is no error."""
+    said = [
+        text for values in predicted for text in label_text(values.unique().sort()).drop_nulls()
+    ]
+    opposite = [
+        pair[1 - pair.index(only.casefold())] for pair in _NO_AND_YES if only.casefold() in pair
+    ]
+    candidates = [
+        *_texts([positive]),
+        *(text for text in said if not re.fullmatch(r"0\.\d+", text)),
+        *opposite,
+    ]
+    return next((text for text in candidates if _bare(text) != _bare(only)), f"not {only}")
+
+
+def _stray_classes(known: list[str], predicted: Sequence[pl.Series], counts: Array) -> list[str]:
+    """Predicted classes that the truth may just happen to lack. Other labels are mistakes."""
+    numbered = all(re.fullmatch(r"-?\d+", text) for text in known)
+    if not numbered and counts.min() > _RARE_CLASS_ROWS:
+        return []
+    spellings = {_bare(text) for text in known}
+    strays: set[str] = set()
+    for values in predicted:
+        distinct, rows = values.alias("label").drop_nulls().value_counts().get_columns()
+        found = {
+            text: count
+            for text, count in zip(label_text(distinct), rows, strict=True)
+            if text
+            and _bare(text) not in spellings
+            and (not numbered or re.fullmatch(r"-?\d+", text))
+        }
+        if sum(found.values()) <= _MOST_STRAY_ROWS * len(values):
+            strays.update(found)
+    return sorted(strays)
+
+
+def _bare(text: str) -> str:
+    return text.casefold().strip(" .,;:'\"")
