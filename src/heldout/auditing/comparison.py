@@ -14,7 +14,7 @@ from heldout.errors import listed
 from heldout.phrases import Phrase, say
 from heldout.tables.roles import Roles
 
-MOST_ROWS = 5000
+COMPARED_ROWS = 5000
 _LEAST_SHIFT = 0.2
 _COLUMNS_NAMED = 5
 # Rows of one group are alike, but a change of units shows in each of them.
@@ -32,7 +32,7 @@ class Comparison:
 
     @classmethod
     def of(cls, old: pl.DataFrame, new: pl.DataFrame, roles: Roles, where: Phrase) -> "Comparison":
-        return cls(at_most(old, MOST_ROWS), at_most(new, MOST_ROWS), roles, where)
+        return cls(at_most(old, COMPARED_ROWS), at_most(new, COMPARED_ROWS), roles, where)
 
     @cached_property
     def columns(self) -> list[str]:

@@ -93,7 +93,9 @@ class Finding(Struct, frozen=True, kw_only=True):
             blocks.append(Line(_cost_line(self.cost)))
         if self.rows:
             blocks.append(Line(_rows_line(self.rows, self.row_count)))
-        return [*blocks, Command(str(self.fix)) if self.fix_is_option else Line(self.fix)]
+        if self.fix_is_option:
+            return [*blocks, Command(str(self.fix), "The fix, as options of heldout split or run:")]
+        return [*blocks, Line(self.fix)]
 
 
 class Limit(Struct, frozen=True):

@@ -1,7 +1,8 @@
 """What is audited: the rows of each part, and what the user has said about them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -61,9 +62,22 @@ class Subject:
         """Every two parts, the one that is used earlier first."""
         return list(combinations(self.present, 2))
 
-    @property
+    @cached_property
+    def columns(self) -> list[str]:
+        """The columns that every part has, but for the target."""
+        everywhere = set.intersection(*(set(self.parts[part].columns) for part in self.present))
+        everywhere -= {self.roles.target, self.target and self.target.name}
+        return [name for name in self.parts[Part.TRAIN].columns if name in everywhere]
+
+    @cached_property
     def features(self) -> list[str]:
-        return self.roles.features(self.parts[Part.TRAIN].columns)
+        return [self.image_column] if self.image_column else self.roles.features(self.columns)
+
+    def shared(self, part: Part, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        """A part in the columns that every part has, or in some of them."""
+        frame = self.parts[part]
+        chosen = [frame[name] for name in (self.columns if columns is None else columns)]
+        return pl.DataFrame(chosen, height=len(frame))
 
     def labelled(self, part: Part) -> bool:
         return self.target is not None and self.target.name in self.parts[part].columns

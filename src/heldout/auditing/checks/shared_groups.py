@@ -1,0 +1,237 @@
+"""Rows of one patient, customer or place on both sides of a cut, declared or not."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from heldout.auditing.evidence import draw, example, option, percent, rows_of
+from heldout.auditing.group_candidates import Candidate, find_candidates
+from heldout.auditing.inquiry import Inquiry, Key, rows_in
+from heldout.auditing.periods import as_moments
+from heldout.auditing.pricing import Bench, caveat, metric_name, price, strongest
+from heldout.auditing.results import Cost, Example, Finding
+from heldout.auditing.sample import Sample, key_codes, key_hashes, outcomes_of, tamed
+from heldout.auditing.subject import Positions, Subject
+from heldout.parts import Part
+from heldout.phrases import Phrase, say
+from heldout.splitting.codes import connect
+from heldout.tables.labels import label_text
+
+_MOST_PRICED = 3
+_LEAST_SHARED = 0.02
+_MOST_CLASSES = 5
+_SCREENED_ROWS = 20_000
+_LEVELS_OF_A_CATEGORY = 150
+
+Crossing = tuple[Part, Part, Positions]
+
+
+def check(inquiry: Inquiry) -> Iterator[Finding]:
+    subject = inquiry.subject
+    if not subject.roles.known_groups:
+        yield from filter(None, (_declared(inquiry, key) for key in subject.roles.groups))
+    if subject.image_column is not None:
+        return
+    if inquiry.why_no_model:
+        inquiry.skip(
+            say("undeclared groups were not sought: {reason}", reason=inquiry.why_no_model)
+        )
+    else:
+        yield from _undeclared(inquiry)
+
+
+def _declared(inquiry: Inquiry, key: Key) -> Finding | None:
+    subject = inquiry.subject
+    crossings = _crossings(subject, key)
+    if not crossings:
+        return None
+    early, late, rows = max(crossings, key=lambda crossing: (len(crossing[2]), crossing[1]))
+    cost = None if inquiry.why_no_model else _cost(inquiry, inquiry.sample(key), key, None)
+    message = say(
+        "{count} of {total} {late} belong to a group of {key} that is among the {early} too.",
+        count=len(rows),
+        total=len(subject.parts[late]),
+        late=rows_in(late),
+        key=repr("+".join(key)),
+        early=rows_in(early),
+    )
+    advice = say("If the model will only ever meet these same groups, say so with --known-groups.")
+    return Finding(
+        code="shared-groups",
+        blocking=True,
+        message=_with_cost(message, cost, advice),
+        fix=say(
+            "Take the shared groups out of one file, or put the files together and split again."
+        ),
+        columns=key,
+        rows=tuple(
+            row for _, part, at in _once_a_part(crossings) for row in rows_of(subject, part, at)
+        ),
+        row_count=sum(len(at) for _, _, at in _once_a_part(crossings)),
+        cost=cost,
+        caveat=caveat(cost, say("from new groups of {key}", key=repr("+".join(key)))),
+        examples=_examples(subject, key, (early, late, rows)),
+    )
+
+
+def _undeclared(inquiry: Inquiry) -> Iterator[Finding]:
+    kept_apart, priced = list(inquiry.keys), 0
+    for candidate in _candidates(inquiry):
+        key = candidate.key
+        crossings = [one for one in _crossings(inquiry.subject, key) if one[0] == Part.TRAIN]
+        crossing = max(crossings, key=lambda one: (_share(inquiry, one), one[1]), default=None)
+        if crossing is None or _share(inquiry, crossing) < _LEAST_SHARED:
+            continue
+        sample = inquiry.sample(key)
+        sample = sample.grouped(connect([key_codes(sample.frame, one) for one in kept_apart]))
+        if _adds_nothing(sample, key):
+            continue
+        cost = _cost(inquiry, sample, key, candidate.is_a_name)
+        if cost is not None and cost.material:
+            yield _discovered(inquiry, candidate, crossing, cost)
+            kept_apart.append(key)
+        if (priced := priced + 1) == _MOST_PRICED:
+            return
+
+
+def _candidates(inquiry: Inquiry) -> list[Candidate]:
+    frame, labels = inquiry.pool
+    roles, target = inquiry.subject.roles, inquiry.target
+    assert target is not None
+    # Even groups of two rows then leave thousands of pairs in the sample.
+    rows = draw(len(frame), max(_SCREENED_ROWS, 80 * math.isqrt(len(frame))))
+    if len(rows) < len(frame):
+        reason = say(
+            "groups were sought in {rows} of {total} rows.", rows=len(rows), total=len(frame)
+        )
+        inquiry.note_sampling(reason)
+    frame = frame[rows]
+    declared = {name for key in roles.groups for name in key if len(key) == 1}
+    besides = {target.name, roles.id, roles.time, roles.label_time, *declared}
+    timed = [found.columns[0] for found in inquiry.findings if found.code == "time-order"]
+    names = [name for name in frame.columns if name not in {*besides, *timed}]
+    features = [name for name in inquiry.subject.features if name not in inquiry.leaks]
+    outcomes = outcomes_of(tamed(labels[rows]), len(target.classes), _MOST_CLASSES)
+    found = find_candidates(frame, outcomes, names, features)
+    clocks = [as_moments(frame[name]) for name in (*timed, roles.time) if name is not None]
+    return [
+        entry
+        for entry in found
+        if entry.key not in roles.groups
+        and not any(_is_a_stretch_of(entry, clock) for clock in clocks)
+    ]
+
+
+def _is_a_stretch_of(candidate: Candidate, clock: pl.Series) -> bool:
+    """Whether each group is a day or a month, say, which a split by time keeps together."""
+    ranks = clock.rank().fill_null(0).to_numpy().astype(np.float64)
+    standard = ((ranks - ranks.mean()) / (ranks.std() or 1.0))[:, None]
+    return not candidate.named and bool(candidate.shares(standard)[0][0] > 0.85)
+
+
+def _adds_nothing(sample: Sample, key: Key) -> bool:
+    """Whether this key's groups are nearly all kept together already."""
+    ties, codes = sample.structure.ties(), key_codes(sample.frame, key)
+    if ties is None:
+        return False
+    pieces = pl.DataFrame({"tie": ties, "code": codes}).n_unique()
+    return pieces <= 1.05 * (int(codes.max()) + 1)
+
+
+def _cost(inquiry: Inquiry, sample: Sample, key: Key, by_name: bool | None) -> Cost | None:
+    """Random folds against folds of whole groups.
+
+    `by_name` lets the leaky model read the key itself, and is None for a declared key.
+    """
+    codes, others = key_codes(sample.frame, key), sample.structure.groups
+    shared = sample.grouped(None) if by_name is None else sample
+    apart = sample.grouped(codes if others is None else connect([others, codes]))
+    if not (mixed := shared.folds()) or not (whole := apart.folds()):
+        return None
+    names = strongest(sample, [name for name in inquiry.usable(sample) if (name,) != key])
+    columns = [sample.frame[name] for name in names]
+    mended = Bench(apart, whole, columns).by_row()
+    if by_name and len(key) == 1 and key[0] in sample.features:
+        columns = [*columns, label_text(sample.frame[key[0]]).str.pad_start(24, "g").alias(key[0])]
+    return price(sample, np.arange(len(sample)), Bench(shared, mixed, columns).by_row(), mended)
+
+
+def _discovered(inquiry: Inquiry, candidate: Candidate, crossing: Crossing, cost: Cost) -> Finding:
+    subject, key = inquiry.subject, candidate.key
+    _, late, rows = crossing
+    name = "+".join(key)
+    message = say(
+        "{key} looks like a group, and {share} of the {late} share theirs with training rows.",
+        key=repr(name),
+        share=percent(_share(inquiry, crossing)),
+        late=rows_in(late),
+    )
+    advice = say(
+        "Will the model meet new ones? Then keep them apart. If it will only meet the same ones "
+        "again, add --known-groups as well."
+    )
+    # A forecast is usually for the same shops, and a city may have traits of its own.
+    ordinary = candidate.called_a_category and len(candidate.sizes) < _LEVELS_OF_A_CATEGORY
+    blocking = not ordinary and subject.roles.time is None
+    return Finding(
+        code="shared-groups",
+        blocking=blocking,
+        question=not blocking,
+        message=_with_cost(message, cost, advice),
+        fix=option("--group", [name]),
+        fix_is_option=True,
+        columns=key,
+        rows=rows_of(subject, late, rows),
+        row_count=len(rows),
+        cost=cost,
+        caveat=caveat(cost, say("from new groups of {key}", key=repr(name))),
+        examples=_examples(subject, key, crossing),
+    )
+
+
+def _with_cost(message: Phrase, cost: Cost | None, advice: Phrase) -> Phrase:
+    if cost is not None:
+        message = say(
+            "{finding} A quick model's {metric} is {leaky} with groups shared, and {mended} with "
+            "groups apart.",
+            finding=message,
+            metric=metric_name(cost),
+            leaky=cost.with_leak,
+            mended=cost.without,
+        )
+    return say("{finding} {advice}", finding=message, advice=advice)
+
+
+def _crossings(subject: Subject, key: Key) -> list[Crossing]:
+    """For every two parts that share a group, the rows of the later one that do."""
+    hashes = {part: pl.Series(key_hashes(subject.parts[part], key)) for part in subject.present}
+    crossings = []
+    for early, late in subject.pairs:
+        shared = hashes[late].is_in(hashes[early].implode()) & (hashes[late] != 0)
+        if shared.any():
+            crossings.append((early, late, shared.arg_true().to_numpy().astype(np.intp)))
+    return crossings
+
+
+def _once_a_part(crossings: list[Crossing]) -> list[Crossing]:
+    parts = dict.fromkeys(late for _, late, _ in crossings)
+    return [
+        (Part.TRAIN, part, np.unique(np.concatenate([c[2] for c in crossings if c[1] == part])))
+        for part in parts
+    ]
+
+
+def _share(inquiry: Inquiry, crossing: Crossing) -> float:
+    return len(crossing[2]) / len(inquiry.subject.parts[crossing[1]])
+
+
+def _examples(subject: Subject, key: Key, crossing: Crossing) -> tuple[tuple[Example, ...], ...]:
+    early, late, rows = crossing
+    columns = list(dict.fromkeys([*key, *subject.features]))
+    first = key_hashes(subject.parts[late][rows[:1]], key)[0]
+    fellow = int((key_hashes(subject.parts[early], key) == first).argmax())
+    return (
+        (example(subject, early, fellow, columns), example(subject, late, int(rows[0]), columns)),
+    )

@@ -1,0 +1,53 @@
+"""A test part too small to say much."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from heldout.auditing.inquiry import Inquiry
+from heldout.auditing.labels import class_of
+from heldout.auditing.results import Finding
+from heldout.auditing.sample import key_codes
+from heldout.parts import Part
+from heldout.phrases import say
+from heldout.scoring.planning import expected_margin
+from heldout.splitting.codes import connect
+from heldout.tables.target import Target
+
+
+def check(inquiry: Inquiry) -> Iterator[Finding]:
+    subject, target = inquiry.subject, inquiry.target
+    if target is None:
+        return inquiry.skip(say("no target is named."))
+    if Part.TEST not in subject.present:
+        return inquiry.skip(say("there are no test rows."))
+    test = subject.parts[Part.TEST]
+    linked = connect([key_codes(test, key) for key in subject.roles.groups])
+    groups = None if linked is None else len(np.unique(linked))
+    margin = expected_margin(target, len(test), _class_counts(inquiry, target), groups)
+    if margin.small:
+        yield Finding(
+            code="small-test",
+            blocking=False,
+            message=margin.message,
+            fix=say(
+                "Give the test part more rows (--sizes), or add data. heldout plan says how many."
+            ),
+        )
+    return None
+
+
+def _class_counts(inquiry: Inquiry, target: Target) -> list[int]:
+    """The test part's rows in each class, or what the training rows' shares lead one to expect."""
+    if target.task == "regression":
+        return []
+    by_code: Counter[int] = Counter()
+    for text, rows in (inquiry.class_counts(Part.TEST) or {}).items():
+        by_code[class_of(text, target)] += rows
+    counts = [by_code[code] for code in range(len(target.classes))]
+    if sum(counts) > by_code[-1]:
+        return counts
+    trained = np.bincount(inquiry.labels(Part.TRAIN) + 1)[1:]
+    rows = len(inquiry.subject.parts[Part.TEST])
+    return [round(rows * count / trained.sum()) for count in trained]

@@ -1,0 +1,157 @@
+"""The few columns, or formulas of them, that deserve a trial for giving the target away."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from heldout.auditing.formulas import best_formula
+from heldout.auditing.inquiry import Inquiry
+from heldout.auditing.periods import is_period
+from heldout.auditing.sample import Sample, Split
+from heldout.auditing.suspects import Screen, in_order, is_naming
+from heldout.errors import listed
+from heldout.phrases import Phrase, say
+
+# Errors are shares of the target's variance.
+_STRONG = 0.3
+_ALL_BUT_EXACT = 0.04
+_SORTED_BY_LABEL = 0.15
+_WORTH_A_TRIAL = 0.93
+_MOST_SINGLES = 3
+_NEVER_BY_CHANCE = math.log(1e-12)
+
+
+@dataclass(frozen=True)
+class Giveaway:
+    """`values` is what a model would read, and `error` is what that leaves unexplained.
+
+    `certain` needs no price to be a fault. `redundant` columns each say the same, so that only
+    leaving all of them out shows a cost. `one_sided` gives away the class of some rows only.
+    """
+
+    columns: tuple[str, ...]
+    text: str
+    values: pl.Series
+    error: float
+    how: Phrase | None = None
+    certain: bool = False
+    redundant: bool = False
+    one_sided: bool = False
+
+
+@dataclass
+class Lineup:
+    inquiry: Inquiry
+    sample: Sample
+    folds: Sequence[Split]
+
+    def suspects(self, usable: Sequence[str]) -> Iterator[Giveaway]:
+        """The likeliest first."""
+        singles = [single for single in self._singles if single.columns[0] in usable]
+        yield from (single for single in singles[:_MOST_SINGLES] if single.certain)
+        if formula := self._formula(usable, min([1.0, *(one.error for one in singles)])):
+            yield formula
+        likeliest = [one for one in singles[:_MOST_SINGLES] if one.error < _WORTH_A_TRIAL]
+        yield from (single for single in likeliest if not single.certain)
+        strong = [single for single in singles if single.error <= _STRONG]
+        if len(strong) >= 2:
+            yield _together(strong[:2])
+        if len(exact := [one for one in strong if one.error <= _ALL_BUT_EXACT]) > 2:
+            yield _together(exact)
+        yield from [one for one in singles if one.one_sided and one not in likeliest][:1]
+
+    @cached_property
+    def _screen(self) -> Screen:
+        return Screen.of(self.sample, self.folds)
+
+    @cached_property
+    def _singles(self) -> list[Giveaway]:
+        frame, errors = self.sample.frame, self.sample.column_errors
+        errors.update({name: self._screen.error(frame[name]) for name in self.sample.features})
+        singles = (self._single(frame[name], errors[name]) for name in self.sample.features)
+        return sorted(filter(None, singles), key=lambda single: single.error)
+
+    def _single(self, values: pl.Series, error: float) -> Giveaway | None:
+        name = values.name
+        if values.has_nulls() and (by_gaps := self._missingness(values, error)):
+            return by_gaps
+        # When a row was recorded is known, and the check of time order prices what it does.
+        if name == self.inquiry.subject.roles.time or (error < 1 and is_period(values)):
+            return None
+        single = Giveaway((name,), repr(name), values, error)
+        if error > _STRONG:
+            return single
+        if self._is_the_target(values):
+            how = say("{column} is the target in another form.", column=repr(name))
+            return replace(single, how=how, certain=True)
+        if is_naming(values):
+            single = replace(single, values=pl.Series(name, in_order(values)))
+        if is_naming(values) or _is_numbering(values, len(self.inquiry.pool[0])):
+            how = say(
+                "{column} numbers the rows, in an order that follows the target.", column=repr(name)
+            )
+            sorted_file = error <= _SORTED_BY_LABEL and self.inquiry.subject.roles.time is None
+            return replace(single, how=how, certain=sorted_file)
+        return single
+
+    def _missingness(self, values: pl.Series, error: float) -> Giveaway | None:
+        name, missing = values.name, values.is_null()
+        by_gaps = self._screen.error_of_codes(missing.to_numpy().astype(np.intp))
+        if 1 - by_gaps < 0.9 * (1 - error) or by_gaps >= 1:
+            return None
+        suspect = Giveaway((name,), repr(name), missing, by_gaps)
+        if by_gaps > _STRONG and (label := self._only_class(~missing.to_numpy())):
+            how = say(
+                "{column} is filled in only where the label is {label}.",
+                column=repr(name),
+                label=repr(label),
+            )
+            return replace(suspect, how=how, one_sided=True)
+        how = say("Whether {column} is filled in tells the target.", column=repr(name))
+        return replace(suspect, how=how)
+
+    def _only_class(self, rows: np.ndarray) -> str | None:
+        labels = self.sample.labels
+        if not self.sample.classes or not rows.any() or np.ptp(labels[rows]):
+            return None
+        code = int(labels[rows][0])
+        by_chance = rows.sum() * math.log((labels == code).mean())
+        return self.sample.target.classes[code] if by_chance < _NEVER_BY_CHANCE else None
+
+    def _is_the_target(self, values: pl.Series) -> bool:
+        """Whether each class has a value of its own, or the amount rises exactly with it."""
+        pairs = pl.DataFrame({"value": values, "label": self.sample.labels})
+        if self.sample.classes:
+            return pairs.n_unique() == values.n_unique() == pairs["label"].n_unique()
+        if values.dtype != pl.Float64 or values.has_nulls() or values.n_unique() < 10:
+            return False
+        steps = pairs.sort("value")["label"].diff().drop_nulls()
+        return bool((steps >= 0).all() or (steps <= 0).all())
+
+    def _formula(self, usable: Sequence[str], best_single: float) -> Giveaway | None:
+        found = best_formula(self.sample, self._screen, usable)
+        # A formula must do far better than any one column, which would be the simpler story.
+        if found is None or found.error > min(_STRONG, 0.5 * best_single):
+            return None
+        values = pl.Series("formula", found.values, nan_to_null=True)
+        return Giveaway(found.columns, found.text, values, found.error)
+
+
+def _together(singles: Sequence[Giveaway]) -> Giveaway:
+    columns = tuple(single.columns[0] for single in singles)
+    how = say("Each of {columns} gives the target away.", columns=listed(columns))
+    return Giveaway(
+        columns, listed(columns), singles[0].values, singles[0].error, how, redundant=True
+    )
+
+
+def _is_numbering(values: pl.Series, rows: int) -> bool:
+    """Whole numbers that never repeat, and leave few gaps in a table of so many rows."""
+    if values.dtype != pl.Float64 or values.has_nulls() or values.n_unique() < len(values):
+        return False
+    numbers = values.to_numpy()
+    return bool((numbers == np.round(numbers)).all() and np.ptp(numbers) <= 5 * rows)

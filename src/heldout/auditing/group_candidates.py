@@ -1,0 +1,218 @@
+"""Find the columns, and pairs of columns, whose values may name a patient, a shop or a place.
+
+Rows of one group share their target more than chance allows. What sets a group apart from an
+ordinary category is that a model can tell it from its other columns too, or that it has too
+few rows to be anything that one would learn from.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from heldout.auditing.distances import Floats
+from heldout.auditing.names import CATEGORY, COORDINATE, ENTITY, hints
+from heldout.tables.arrays import factorize
+
+Codes = NDArray[np.intp]
+
+_FEWEST_LEVELS = 12
+_FEWEST_NAMED_LEVELS = 5
+_LARGEST_SHARE = 0.3
+_LEAST_FILLED = 0.7
+_LEAST_LIKENESS = 0.02
+_STANDARD_ERRORS = 4
+_MOST_PAIRED = 14
+_MOST_EXAMINED = 24
+_MOST_TRAITS = 32
+_LEAST_TRAIT = 0.1
+_FINGERPRINT = 0.4
+_ABOUT_EQUAL = 0.03
+
+
+@dataclass
+class Candidate:
+    """`codes` are consecutive and follow the order of the values; -1 is missing."""
+
+    key: tuple[str, ...]
+    codes: Codes
+    outcomes: Floats
+    measured: bool = False
+    """The values are fractions, which nobody uses as names."""
+
+    @cached_property
+    def sizes(self) -> Codes:
+        return np.bincount(self.codes + 1)[1:]
+
+    @cached_property
+    def repeats(self) -> int:
+        return int(self.sizes.sum()) - len(self.sizes)
+
+    @cached_property
+    def likeness(self) -> float:
+        """The share of the target's variance that lies between the groups."""
+        return float(self.shares(self.outcomes)[0].mean())
+
+    @property
+    def strength(self) -> float:
+        """How much of the target a model could look up from other rows of the same group."""
+        return self.likeness * self.repeats / len(self.codes)
+
+    @property
+    def named(self) -> bool:
+        return len(self.key) == 1 and hints(ENTITY, self.key[0])
+
+    @property
+    def called_a_category(self) -> bool:
+        return not self.named and all(hints(CATEGORY, name) for name in self.key)
+
+    def plausible(self) -> bool:
+        rows, levels = len(self.codes), len(self.sizes)
+        if levels < (_FEWEST_NAMED_LEVELS if self.named else _FEWEST_LEVELS):
+            return False
+        if self.sizes.max() > _LARGEST_SHARE * rows or self.repeats < 10:
+            return False
+        pairs = float((self.sizes * (self.sizes - 1.0)).sum() / 2)
+        noise = np.sqrt(1 / pairs + 1 / (4 * self.repeats))
+        return bool(self.likeness > max(_LEAST_LIKENESS, _STANDARD_ERRORS * noise))
+
+    @property
+    def is_a_name(self) -> bool:
+        """Whether the key alone marks a group, though no other column gives its members away."""
+        if len(self.key) > 1 or self.called_a_category:
+            return False
+        jump = float(self.shares(self.outcomes)[1].mean())
+        levels, mean_size = len(self.sizes), float(self.sizes.mean())
+        many_and_small = (levels >= 30 and mean_size <= 12) or levels >= 150
+        one_label_each = self.likeness >= 0.8 and levels >= 20 and jump >= 0.4
+        return self.named or one_label_each or (many_and_small and jump >= 0.5 * self.likeness)
+
+    def shares(self, columns: Floats) -> tuple[Floats, Floats]:
+        """For standardised columns: the variance between groups, and between neighbouring ones.
+
+        A measurement such as age also sorts rows into sets that are alike. But the next age is
+        nearly the same, whereas the next patient is someone else.
+        """
+        sizes, known = self.sizes, self.codes + 1
+        sums = np.array([np.bincount(known, column)[1:] for column in columns.T])
+        squares = (columns[self.codes >= 0] ** 2).sum(axis=0)
+        within = (squares - (sums**2 / sizes).sum(axis=1)) / max(self.repeats, 1)
+        weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
+        steps = (np.diff(sums / sizes, axis=1) ** 2 * weights).sum(axis=1)
+        between = (squares / max(sizes.sum(), 1) - within) * len(sizes) / max(len(sizes) - 1, 1)
+        return between, (steps - within * len(weights)) / (2 * weights.sum() or 1.0)
+
+
+def find_candidates(
+    frame: pl.DataFrame, outcomes: Floats, names: Sequence[str], features: Sequence[str]
+) -> list[Candidate]:
+    """Keys that may be groups, the likeliest first."""
+    outcomes = _standard(outcomes)
+    coded = (_coded(frame[name], outcomes) for name in names)
+    singles = sorted(filter(None, coded), key=lambda single: -single.strength)
+    traits = _Traits(frame, features)
+    found = []
+    for single in [one for one in singles if one.plausible()][:_MOST_EXAMINED]:
+        if single.is_a_name or traits.fingerprint(single) >= _FINGERPRINT:
+            found.append(single)
+    pairs = sorted(_pairs(singles), key=lambda entry: -entry[0].strength)[:_MOST_EXAMINED]
+    for pair, halves in pairs:
+        if _is_a_place(pair) or traits.fingerprint_beyond(pair, halves) >= _FINGERPRINT:
+            found.append(pair)
+    return _in_order(found)
+
+
+@dataclass
+class _Traits:
+    """Some other columns as standardised ranks."""
+
+    frame: pl.DataFrame
+    features: Sequence[str]
+
+    @cached_property
+    def names(self) -> Sequence[str]:
+        return self.features[:: len(self.features) // (_MOST_TRAITS + 1) + 1]
+
+    @cached_property
+    def columns(self) -> Floats:
+        ranks = [self.frame[name].rank().fill_null(0).to_numpy() for name in self.names]
+        return _standard(np.array(ranks, np.float64).T)
+
+    def fingerprint(self, candidate: Candidate) -> float:
+        between, jumps = candidate.shares(self.columns)
+        return self._total(candidate, np.minimum(between, jumps))
+
+    def fingerprint_beyond(self, pair: Candidate, halves: Sequence[Candidate]) -> float:
+        """What the pair tells of other columns that its two halves, added up, do not."""
+        apart = sum(np.maximum(half.shares(self.columns)[0], 0) for half in halves)
+        between, jumps = pair.shares(self.columns)
+        return self._total(pair, np.minimum(between - apart, jumps))
+
+    def _total(self, candidate: Candidate, shares: Floats) -> float:
+        others = np.array([name not in candidate.key for name in self.names])
+        least = max(_LEAST_TRAIT, _STANDARD_ERRORS / np.sqrt(candidate.repeats))
+        return float(shares[others & (shares > min(least, 0.8))].sum())
+
+
+def _coded(values: pl.Series, outcomes: Floats) -> Candidate | None:
+    if values.count() < _LEAST_FILLED * len(values) or values.dtype in (pl.Boolean, pl.Datetime):
+        return None
+    if not 2 <= values.n_unique() <= 0.9 * values.count():
+        return None
+    codes, levels = factorize(values)
+    measured = levels.dtype == pl.Float64 and bool((levels != levels.round()).any())
+    return Candidate((values.name,), codes.astype(np.intp), outcomes, measured)
+
+
+def _pairs(singles: Sequence[Candidate]) -> Iterator[tuple[Candidate, Sequence[Candidate]]]:
+    # Halves that say nothing alone, such as a subject's number within a site, are often first.
+    hinted = [one for one in singles if one.named or hints(COORDINATE, one.key[0])][:4]
+    chosen = {one.key: one for one in [*hinted, *singles]}
+    place = {one.key: at for at, one in enumerate(singles)}
+    for halves in combinations(list(chosen.values())[:_MOST_PAIRED], 2):
+        first, second = sorted(halves, key=lambda half: (half.key, place[half.key]))
+        known = (first.codes >= 0) & (second.codes >= 0)
+        both = pl.Series(first.codes * len(second.sizes) + second.codes).set(
+            pl.Series(~known), None
+        )
+        pair = Candidate(
+            (*first.key, *second.key), factorize(both)[0].astype(np.intp), first.outcomes
+        )
+        finer = len(pair.sizes) > max(len(first.sizes), len(second.sizes))
+        better = _is_a_place(pair) or pair.likeness > max(first.likeness, second.likeness)
+        if (finer or _is_a_place(pair)) and pair.plausible() and better:
+            yield pair, halves
+
+
+def _is_a_place(pair: Candidate) -> bool:
+    return len(pair.key) == 2 and all(hints(COORDINATE, name) for name in pair.key)
+
+
+def _in_order(found: list[Candidate]) -> list[Candidate]:
+    """The strongest first. Of keys that are about as strong, the one that a person would name."""
+    ordered = []
+    while found:
+        best = max(candidate.strength for candidate in found)
+        close = [entry for entry in found if entry.strength >= best - max(_ABOUT_EQUAL, 0.1 * best)]
+        ordered.append(min(close, key=_awkwardness))
+        found = [entry for entry in found if entry is not ordered[-1]]
+    return ordered
+
+
+def _awkwardness(candidate: Candidate) -> tuple[object, ...]:
+    return (
+        not candidate.named,
+        not _is_a_place(candidate),
+        len(candidate.key),
+        -round(candidate.likeness, 2),
+        candidate.measured,
+    )
+
+
+def _standard(columns: Floats) -> Floats:
+    spread = columns.std(axis=0)
+    return np.asfortranarray((columns - columns.mean(axis=0)) / np.where(spread > 0, spread, 1))

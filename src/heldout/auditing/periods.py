@@ -1,0 +1,77 @@
+"""Recognise a column that says when a row was recorded: a date, or a period such as 202403."""
+
+import numpy as np
+import polars as pl
+
+from heldout.auditing.distances import as_floats
+from heldout.auditing.names import NOT_WHEN, PERIOD, hints
+
+_FEWEST_TIMES = 4
+_MOST_MISSING = 0.05
+_YEAR_FIRST = r"^(?:19|20)\d\d\s*(?:[-/._年]\s*\d\d?\s*月?|[-/ _]?[QqWwHhMm]\d\d?)$"
+_EPOCH_SECONDS = (6e8, 4e9)
+# Hours of the day, weekdays, months, days of the month and of the year all come round again.
+_CYCLES = {(0, 23), (1, 24), (0, 6), (1, 7), (1, 12), (0, 11), (1, 31), (1, 4), (1, 365), (1, 366)}
+
+
+def is_period(values: pl.Series) -> bool:
+    if values.null_count() > _MOST_MISSING * len(values) or hints(NOT_WHEN, values.name):
+        return False
+    known = values.drop_nulls()
+    if known.dtype == pl.String:
+        found = bool(known.head(20).str.contains(_YEAR_FIRST).all())
+        found = found and bool(known.str.contains(_YEAR_FIRST).all())
+    elif known.dtype == pl.Float64:
+        found = _counts_time(known)
+    else:
+        found = known.dtype == pl.Datetime
+    return found and known.n_unique() >= _FEWEST_TIMES
+
+
+def is_calendar(values: pl.Series) -> bool:
+    """Whether the values of a period column are dates by their very form, whatever its name."""
+    return values.dtype != pl.Float64 or _is_compact_date(as_floats(values.drop_nulls()))
+
+
+def as_moments(values: pl.Series) -> pl.Series:
+    """A period column as numbers in the order of time."""
+    if values.dtype != pl.String:
+        return pl.Series(values.name, as_floats(values), nan_to_null=True)
+    year, within = values.str.slice(0, 4), values.str.extract(r"(\d\d?)\D*$")
+    return year.cast(pl.Float64, strict=False) * 100 + within.cast(pl.Float64, strict=False)
+
+
+def _counts_time(values: pl.Series) -> bool:
+    numbers = as_floats(values)
+    if not len(numbers) or np.isnan(numbers).any():
+        return False
+    low, high = numbers.min(), numbers.max()
+    whole = bool((numbers == np.round(numbers)).all())
+    if _is_compact_date(numbers) or (whole and low >= 1950 and high <= 2060 and _is_dense(numbers)):
+        return True
+    if not hints(PERIOD, values.name):
+        return False
+    is_stamp = any(_EPOCH_SECONDS[0] * k <= low and high <= _EPOCH_SECONDS[1] * k for k in (1, 1e3))
+    is_count = whole and (low, high) not in _CYCLES and _is_dense(numbers)
+    return bool(is_stamp or is_count or (low >= 1950 and high <= 2100))
+
+
+def _is_compact_date(numbers: np.ndarray) -> bool:
+    """202403 or 20240315."""
+    if not len(numbers) or not (numbers == np.round(numbers)).all():
+        return False
+    if numbers.min() > 1e7:
+        if not ((numbers % 100 >= 1) & (numbers % 100 <= 31)).all():
+            return False
+        numbers = numbers // 100
+    months = numbers % 100
+    return bool(((numbers > 190000) & (numbers < 210000) & (months >= 1) & (months <= 12)).all())
+
+
+def _is_dense(numbers: np.ndarray) -> bool:
+    """Periods follow one another and hold about as many rows each. Durations thin out."""
+    low, median, high = np.quantile(numbers, [0.02, 0.5, 0.98])
+    even = abs(median - (low + high) / 2) <= 0.2 * (high - low) + 0.5
+    quarters = np.quantile(numbers, [0.25, 0.75])
+    flat = quarters[1] - quarters[0] >= 0.42 * (high - low)
+    return bool(even and flat and np.ptp(numbers) <= 5 * len(np.unique(numbers)))

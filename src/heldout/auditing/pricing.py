@@ -1,0 +1,164 @@
+"""Fit the quick model with a leak and without it, and say whether the difference matters."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from heldout.auditing.distances import Floats
+from heldout.auditing.quick_model import Matrix, fit_predict, ranked
+from heldout.auditing.results import METRIC_NAMES, Cost
+from heldout.auditing.sample import Sample, Split
+from heldout.auditing.subject import Positions
+from heldout.auditing.suspects import Screen
+from heldout.phrases import Phrase, say
+from heldout.scoring.comparison import paired_difference
+from heldout.scoring.evaluation import metric_value
+from heldout.scoring.inputs import Predictions
+from heldout.selection.encoding.source import Source
+from heldout.selection.features import fit_features
+
+MOST_COLUMNS = 60
+# The smallest difference in each metric that would change anyone's mind about a model.
+_MATERIAL = {"r2": 0.03, "roc_auc": 0.02, "accuracy": 0.02}
+_METRICS = {"regression": "r2", "binary": "roc_auc", "multiclass": "accuracy"}
+_LEAF = 2
+
+
+@dataclass(frozen=True)
+class _Fold:
+    train: Positions
+    sources: list[str]
+    linear: tuple[Matrix, Matrix]
+    ranks: tuple[Matrix, Matrix]
+
+
+@dataclass
+class Bench:
+    """Some columns of a sample, preprocessed once a split for any number of fits.
+
+    With `memorise`, the model learns its training rows by heart, as a full-grown forest or a
+    large network does.
+    """
+
+    sample: Sample
+    splits: Sequence[Split]
+    columns: Sequence[pl.Series]
+    memorise: bool = False
+
+    @classmethod
+    def of(
+        cls, sample: Sample, splits: Sequence[Split], names: Sequence[str], memorise: bool = False
+    ) -> "Bench":
+        return cls(sample, splits, [sample.frame[name] for name in names], memorise)
+
+    @cached_property
+    def held(self) -> Positions:
+        return np.concatenate([held for _, held in self.splits])
+
+    def predict(self, without: Collection[str] = (), leaf: int = _LEAF) -> Floats:
+        """Predictions for the rows of `held`, from all columns but those named."""
+        predictions = []
+        for fold in self._folds:
+            kept = np.array([source not in without for source in fold.sources], bool)
+            linear = fold.linear[0][:, kept], fold.linear[1][:, kept]
+            ranks = fold.ranks[0][:, kept], fold.ranks[1][:, kept]
+            labels, smallest = self.sample.labels[fold.train], 1 if self.memorise else leaf
+            predictions.append(fit_predict(linear, ranks, labels, self.sample.classes, smallest))
+        return np.concatenate(predictions)
+
+    def by_row(self, without: Collection[str] = ()) -> Floats:
+        """`predict` in the order of the sample, for splits that hold every row out once."""
+        return self.predict(without)[np.argsort(self.held)]
+
+    @cached_property
+    def _folds(self) -> list[_Fold]:
+        # Under their own names, the preprocessing would leave out columns that look like ids,
+        # which another model would read.
+        columns = self.columns or [pl.zeros(len(self.sample), eager=True)]
+        names = {f"c{at}": column.name for at, column in enumerate(columns)}
+        source = Source(pl.DataFrame(dict(zip(names, columns, strict=True))))
+        return [self._prepared(source, split, names) for split in self.splits]
+
+    def _prepared(self, source: Source, split: Split, names: dict[str, str]) -> _Fold:
+        sample, (train, held) = self.sample, split
+        features, views = fit_features(
+            source.take(train), sample.labels[train], sample.classes, sample.structure.take(train)
+        )
+        if self.memorise:
+            views = features.transform(source.take(train))
+        sides = views.trees, features.transform(source.take(held)).trees
+        amounts = ~features.categorical
+        return _Fold(
+            train,
+            [names[name] for name in features.sources],
+            (sides[0] * amounts, sides[1] * amounts),
+            ranked(*sides),
+        )
+
+
+def strongest(sample: Sample, names: Sequence[str]) -> list[str]:
+    """The columns that the quick model reads: of a wide table, those that say most alone."""
+    if len(names) <= MOST_COLUMNS:
+        return list(names)
+    errors = sample.column_errors
+    if not errors:
+        screen = Screen.of(sample, sample.folds())
+        errors.update({name: screen.error(sample.frame[name]) for name in sample.features})
+    return sorted(names, key=errors.__getitem__)[:MOST_COLUMNS]
+
+
+def price(sample: Sample, held: Positions, leaky: Floats, mended: Floats) -> Cost | None:
+    """The cost from two sets of predictions for the same rows; None if they have no score."""
+    target, truth = sample.target, sample.labels[held]
+    metric = _METRICS[target.task]
+    both = _as_predictions(sample, leaky), _as_predictions(sample, mended)
+    with_leak, without = (metric_value(metric, target, truth, each) for each in both)
+    if with_leak is None or without is None:
+        return None
+    gap = paired_difference(metric, target, truth, *both)
+    beyond_noise = gap.low is not None and gap.low > 0
+    # A model that is no better than chance even with the leak has gained nothing from it.
+    chance = {"r2": 0.0, "roc_auc": 0.5}.get(metric, without)
+    return Cost(
+        metric=metric,
+        with_leak=with_leak,
+        without=without,
+        low=gap.low,
+        high=gap.high,
+        material=beyond_noise and with_leak - max(without, chance) >= _MATERIAL[metric],
+    )
+
+
+def squared_errors(sample: Sample, held: Positions, predicted: Floats) -> Floats:
+    """Each row's squared error, which for classes is the Brier score."""
+    truth = sample.labels[held]
+    if sample.classes <= 2:
+        return np.asarray((truth - predicted) ** 2)
+    return np.asarray((predicted**2).sum(axis=1) - 2 * predicted[np.arange(len(held)), truth] + 1)
+
+
+def metric_name(cost: Cost) -> Phrase:
+    return Phrase(METRIC_NAMES[cost.metric], {})
+
+
+def caveat(cost: Cost | None, condition: Phrase) -> Phrase | None:
+    """What to show beside a score while a material cost stands."""
+    if cost is None or not cost.material:
+        return None
+    return say(
+        "A quick model's {metric} falls from {leaky} to {mended} on validation rows {condition}.",
+        metric=metric_name(cost),
+        leaky=cost.with_leak,
+        mended=cost.without,
+        condition=condition,
+    )
+
+
+def _as_predictions(sample: Sample, predicted: Floats) -> Predictions:
+    if not sample.classes:
+        return Predictions(predicted)
+    chances = np.column_stack([1 - predicted, predicted]) if sample.classes == 2 else predicted
+    return Predictions(chances.argmax(axis=1), chances)
