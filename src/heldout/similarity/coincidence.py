@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from heldout.similarity.crowding import Floats, crowding, text_bits, value_codes
+from heldout.similarity.crowding import Floats, crowding, numbered, text_bits, value_codes
 
 Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
@@ -124,11 +124,11 @@ def _rows_of(wanted: Hashes, twin_hashes: Hashes, features: pl.LazyFrame) -> pl.
     # Any row of a set will do: they are equal.
     positions[np.searchsorted(wanted, twin_hashes[matching])] = matching
     ascending = np.sort(positions)
-    index = "#" + max(features.collect_schema().names(), key=len)
+    names = features.collect_schema().names()
+    index = "#" + max(names, key=len)
     keep = pl.col(index).is_in(pl.Series(ascending, dtype=pl.get_index_type()).implode())
     rows = features.with_row_index(index).filter(keep).collect(engine="streaming")
-    rows.drop_in_place(index)
-    return rows[np.searchsorted(ascending, positions)]
+    return numbered(rows, names)[np.searchsorted(ascending, positions)]
 
 
 def _among(hashes: Hashes, wanted: Hashes) -> Mask:

@@ -4,6 +4,7 @@ Only distinct rows are counted, and never the row in question, so copying a row 
 it look likely. Everything rests on counts, which no row order or library version changes.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +43,7 @@ def crowding(distinct: pl.DataFrame, sampled: int, total: int) -> Floats:
     which assumes nothing; the columns that remain are multiplied in, each given the one earlier
     column that tells most about it. The most crowded of these readings stands.
     """
-    columns = [_column(distinct.get_column(name), sampled) for name in sorted(distinct.columns)]
+    columns = [_column(values, sampled) for values in distinct.iter_columns()]
     columns = sorted((c for c in columns if c.levels > 1), key=lambda column: column.levels)
     expected = np.full(distinct.height, float(sampled))
     prefix = np.zeros(distinct.height, np.int64)
@@ -58,14 +59,25 @@ def crowding(distinct: pl.DataFrame, sampled: int, total: int) -> Floats:
             prefix = _joint(prefix, column)
             agreeing = _others(prefix, sampled)
             expected = np.maximum(expected, agreeing)
-    return expected * (total / sampled)
+    return np.asarray(expected * (total / sampled))
 
 
 def text_bits(values: pl.Series) -> Floats:
     """Roughly how many bits of surprise it is when two people write this same text."""
     length = values.str.len_bytes().fill_null(0).to_numpy().astype(np.float64)
     digest = values.str.contains(_DIGEST).fill_null(False).to_numpy()
-    return np.where(digest, _DIGEST_BITS, np.maximum(length - _FREE_BYTES, 0) * _BITS_A_BYTE)
+    bits: Floats = np.maximum(length - _FREE_BYTES, 0) * _BITS_A_BYTE
+    bits[digest] = _DIGEST_BITS
+    return bits
+
+
+def numbered(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """These columns in the order of their names, and renamed by number.
+
+    Column order then decides nothing, and Polars cannot take a name for a pattern.
+    """
+    columns = {f"{i:09}": frame.get_column(name) for i, name in enumerate(sorted(names))}
+    return pl.DataFrame(columns or None, height=frame.height)
 
 
 def value_codes(values: pl.Series) -> Codes:
@@ -84,7 +96,7 @@ def _column(values: pl.Series, sampled: int) -> _Column:
 def _fill(values: pl.Series, codes: Codes) -> Floats:
     """The share of the possible values around each value that the column really takes."""
     if values.dtype == pl.String:
-        return np.exp2(-text_bits(values))
+        return np.asarray(np.exp2(-text_bits(values)))
     if values.dtype == pl.Boolean or codes.max() < 2:
         return np.ones(len(codes))
     levels = values.drop_nulls().unique().sort().to_physical().cast(pl.Float64)

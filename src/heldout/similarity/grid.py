@@ -109,7 +109,7 @@ class Grid:
 
 def grid_of(table: pl.DataFrame, rows: Positions) -> Grid:
     """The grid of these rows, which come in a random order that their content decides."""
-    columns = [table.get_column(name) for name in sorted(table.columns)] if len(rows) > 1 else []
+    columns = table.get_columns() if len(rows) > 1 else []
     samples = [_coordinates(values.gather(rows[:_SAMPLE])) for values in columns]
     bits, fine_bits = (
         np.array([_bits(sample, cell) for sample in samples]) for cell in (_CELL, _FINE_CELL)

@@ -1,7 +1,5 @@
 """Every near-duplicate of a whole table: its rows, its free text and its images."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -15,10 +13,10 @@ from heldout.similarity.texts import SHORTEST_BYTES, near_text_links
 # A larger cluster would hardly fit a test part: it is a kind of row, not one row's copies.
 _LARGEST_SHARE = 1 / 6
 _ALWAYS_SMALL = 10
-# Beside other columns, a text that many rows share is a stock phrase.
-_STOCK_SHARE = 0.01
-_STOCK_ROWS = (4, 500)
+# A text this long for each other column is the row. The shorter it is, the fewer rows may
+# share it before it counts as a stock phrase.
 _BYTES_A_COLUMN = 100
+_NEVER_STOCK = 4
 # Texts from one template are all alike, but may still hold copies, which are more alike.
 _THRESHOLDS = (0.5, 0.75, 0.9)
 _WORDY = r"\S\s+\S+\s+\S+\s+\S|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{4}"
@@ -27,20 +25,25 @@ _WORDY = r"\S\s+\S+\s+\S+\s+\S|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{4}"
 def near_links(frame: pl.DataFrame, image_column: str | None = None) -> Pairs:
     """Pairs of rows to keep in one part: enough to connect each cluster of near-duplicates.
 
-    `frame` holds the features, and `image_column` the paths of image files.
+    `frame` holds the features. If `image_column` names a column of paths, the images alone count.
     """
-    return _links(frame, image_column)[0]
+    if image_column is None:
+        return _table_links(frame)[0]
+    return _image_links(frame.get_column(image_column))
 
 
 def near_between(a: pl.DataFrame, b: pl.DataFrame, image_column: str | None = None) -> Pairs:
     """Each row of b that `near_links` would keep with a row of a, unless it equals a row of a."""
-    links, hashes = _links(stacked(a, b), image_column)
-    return unequal_across(links, hashes, a.height)
+    if image_column is None:
+        return unequal_across(*_table_links(stacked(a, b)), a.height)
+    paths = pl.concat([half.get_column(image_column).alias("path") for half in (a, b)])
+    return unequal_across(_image_links(paths), paths.hash().to_numpy(), a.height)
 
 
 def free_text_columns(frame: pl.DataFrame) -> list[str]:
     """The columns that people wrote in sentences, rather than chose from a list."""
-    return [v.name for v in frame.iter_columns() if v.dtype == pl.String and _is_free_text(v)]
+    texts = (values for values in frame.iter_columns() if values.dtype == pl.String)
+    return [values.name for values in texts if _is_free_text(values.alias("text"))]
 
 
 def _is_free_text(values: pl.Series) -> bool:
@@ -53,35 +56,47 @@ def _is_free_text(values: pl.Series) -> bool:
     return bool(varied and levels.str.contains(_WORDY).sum() >= len(levels) / 2)
 
 
-def _links(frame: pl.DataFrame, image_column: str | None) -> tuple[Pairs, Hashes]:
-    largest = max(_ALWAYS_SMALL, int(frame.height * _LARGEST_SHARE))
-    if image_column is None:
-        links, near, hashes = row_links(frame)
-        sources = [near]
-        for name in sorted(free_text_columns(frame)):
-            sources.extend(_text_links(frame.get_column(name), frame.width - 1, largest))
-    else:
-        paths = frame.get_column(image_column)
-        # Two files may have one name but for its case, so paths are compared as they are.
-        links, hashes = joined([]), paths.hash().to_numpy()
-        sources = [near_image_links(paths.to_list())]
-    for more in sources:
-        if len(more[0]):
-            large = _in_large_cluster(joined([links, more]), frame.height, largest)
-            links = joined([links, chosen(more, ~large[more[0]])])
+def _largest(rows: int) -> int:
+    return max(_ALWAYS_SMALL, int(rows * _LARGEST_SHARE))
+
+
+def _image_links(paths: pl.Series) -> Pairs:
+    return _extended(
+        joined([]), near_image_links(paths.to_list()), len(paths), _largest(len(paths))
+    )
+
+
+def _table_links(frame: pl.DataFrame) -> tuple[Pairs, Hashes]:
+    largest = _largest(frame.height)
+    copies, near, hashes = row_links(frame)
+    links = _extended(copies, near, frame.height, largest)
+    for name in sorted(free_text_columns(frame)):
+        texts = frame.get_column(name).alias("text")
+        limit = max(_NEVER_STOCK, int(largest * _weight(texts, frame.width - 1) ** 2))
+        links = _extended(links, _text_links(texts, limit), frame.height, limit)
     return links, hashes
 
 
-def _text_links(texts: pl.Series, other_columns: int, largest: int) -> Iterator[Pairs]:
-    if texts.str.len_bytes().cast(pl.Int64).sum() < _BYTES_A_COLUMN * other_columns * len(texts):
-        largest = int(np.clip(len(texts) * _STOCK_SHARE, *_STOCK_ROWS))
-    rows = np.arange(len(texts))
+def _weight(texts: pl.Series, other_columns: int) -> float:
+    """How much of a row its text is, from 0 to 1."""
+    length = texts.str.len_bytes().fill_null(0).to_numpy().mean()
+    return min(1.0, length / (_BYTES_A_COLUMN * other_columns)) if other_columns else 1.0
+
+
+def _text_links(texts: pl.Series, largest: int) -> Pairs:
+    rows, found = np.arange(len(texts)), []
     for threshold in _THRESHOLDS:
         links = near_text_links(texts.gather(rows), threshold)
         large = _in_large_cluster(links, len(rows), largest)
-        yield renumbered(chosen(links, ~large[links[0]]), rows)
-        if not len(rows := rows[large]):
-            return
+        found.append(renumbered(chosen(links, ~large[links[0]]), rows))
+        rows = rows[large]
+    return joined(found)
+
+
+def _extended(links: Pairs, more: Pairs, rows: int, largest: int) -> Pairs:
+    """The links, and those of the further ones that chain no large cluster together."""
+    large = _in_large_cluster(joined([links, more]), rows, largest)
+    return joined([links, chosen(more, ~large[more[0]])])
 
 
 def _in_large_cluster(links: Pairs, rows: int, largest: int) -> NDArray[np.bool_]:

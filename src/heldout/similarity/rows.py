@@ -5,6 +5,7 @@ import polars as pl
 
 from heldout.similarity.closeness import close_pairs
 from heldout.similarity.coincidence import Hashes, real_copies, shared_copies
+from heldout.similarity.crowding import numbered
 from heldout.similarity.pairs import (
     Pairs,
     across,
@@ -21,7 +22,7 @@ def copies_between(a: pl.DataFrame, b: pl.DataFrame) -> Pairs:
 
     Letter case, spacing and full-width forms are ignored. Coincidences are left out.
     """
-    table = loosened(stacked(a, b))
+    table = _loosened(stacked(a, b))
     hashes, rows = _hashes(table), table.lazy()
     hashes_a, hashes_b = hashes[: a.height], hashes[a.height :]
     in_a, in_b = shared_copies(hashes_a, rows.head(a.height), hashes_b, rows.slice(a.height))
@@ -46,7 +47,7 @@ def near_rows(a: pl.DataFrame, b: pl.DataFrame | None = None) -> Pairs:
 
 def row_links(frame: pl.DataFrame) -> tuple[Pairs, Pairs, Hashes]:
     """Links between loose copies, links between near-copies, and the rows' loose hashes."""
-    table = loosened(frame)
+    table = _loosened(frame)
     hashes = _hashes(table)
     rows, twins = distinct_rows(hashes)
     near = renumbered(close_pairs(table, rows), rows)
@@ -64,17 +65,15 @@ def unequal_across(links: Pairs, hashes: Hashes, rows_a: int) -> Pairs:
 
 def stacked(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
     """The rows of a and then of b, in the columns that both have."""
-    names = sorted(set(a.columns) & set(b.columns))
-    if not names:
-        return pl.DataFrame(height=a.height + b.height)
-    halves = [pl.DataFrame([half.get_column(name) for name in names]) for half in (a, b)]
-    return pl.concat(halves, how="vertical_relaxed")
+    names = set(a.columns) & set(b.columns)
+    return pl.concat([numbered(a, names), numbered(b, names)], how="vertical_relaxed")
 
 
-def loosened(frame: pl.DataFrame) -> pl.DataFrame:
+def _loosened(frame: pl.DataFrame) -> pl.DataFrame:
     """The frame with its text in lower case, in ordinary widths and without spaces."""
-    return frame.with_columns(
-        _loose_text(values) for values in frame.iter_columns() if values.dtype == pl.String
+    table = numbered(frame, frame.columns)
+    return table.with_columns(
+        _loose_text(values) for values in table.iter_columns() if values.dtype == pl.String
     )
 
 

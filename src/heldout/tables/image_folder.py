@@ -73,7 +73,7 @@ def export_images(images: pl.DataFrame, out: Path) -> None:
             )
     # One suffix for all hidden images: a class may be the only one whose camera writes ".JPG".
     hidden = images.filter(pl.col("label").is_null())["suffix"].str.to_lowercase()
-    usual = hidden.mode().min()
+    usual = min(hidden.mode(), default="")
     # In the order of the ids, since a folder can be listed in the order it was written.
     for row in images.sort("id").iter_rows(named=True):
         is_hidden = row["label"] is None
@@ -141,8 +141,8 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def _groups(files: list[str], pattern: re.Pattern[str]) -> list[str]:
     """What the pattern's brackets capture, or else all that it matches."""
-    # A pattern with a slash is meant for the path, as when each patient has a folder.
-    by_path = "/" in pattern.pattern
+    # A pattern that asks for a slash is meant for the path, as when each patient has a folder.
+    by_path = "/" in re.sub(r"\[\^[^]]*]", "", pattern.pattern)
     groups = []
     for file in files:
         match = pattern.search(file if by_path else file.rpartition("/")[2])
@@ -157,7 +157,7 @@ def _groups(files: list[str], pattern: re.Pattern[str]) -> list[str]:
 
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
-        return file_digest(file, xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return file_digest(file, xxh3_128).hexdigest()
 
 
 def _safe(name: str) -> str:
