@@ -23,6 +23,11 @@ class Entry(Result, frozen=True, kw_only=True):
     aliases: tuple[str, ...] = ()
     see: tuple[str, ...] = ()
 
+    @property
+    def name(self) -> str:
+        """The title without the picture that follows its colon."""
+        return re.split("[:：]", self.title)[0]
+
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [Heading(self.title)]
         for paragraph in self.text:
@@ -80,7 +85,7 @@ def _look_up(term: str) -> tuple[str, str]:
     names: dict[str, tuple[str, str]] = {}
     for language in LANGUAGES:
         for key, entry in entries(language).items():
-            for name in (key, *entry.aliases, entry.title):
+            for name in (key, *entry.aliases, entry.name, entry.title):
                 names.setdefault(_folded(name), (key, language))
     if found := names.get(_folded(term)) or names.get(_folded(term).removesuffix("s")):
         return found

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from heldout.auditing.results import Audit
-from heldout.display import as_html
 from heldout.errors import InputError
 from heldout.report.languages import choose_language
-from heldout.report.record import StudyRecord
-from heldout.scoring.results import Comparison, Score
-
-Subject = StudyRecord | Audit | Score | Comparison
+from heldout.report.markdown import as_markdown
+from heldout.report.pages import Subject, document_of
+from heldout.report.voice import Voice
+from heldout.report.webpage import as_webpage
 
 MARK = "<!-- heldout report -->"
+MOST_BYTES = 2_000_000
 _SUFFIXES = (".html", ".htm", ".md")
+_SENTENCE_LENGTHS = (2000, 400, 100)
 
 
 def check_report(path: Path, lang: str | None = None) -> None:
@@ -38,5 +38,13 @@ def check_report(path: Path, lang: str | None = None) -> None:
 def write_report(subject: Subject, path: Path, lang: str | None = None) -> None:
     """Write one offline HTML page, or Markdown if `path` ends in .md."""
     check_report(path, lang)
-    shown = [subject.audit, subject.selection] if isinstance(subject, StudyRecord) else [subject]
-    path.write_text(MARK + "".join(as_html(one.blocks()) for one in shown if one), "utf-8")
+    render = as_markdown if path.suffix.lower() == ".md" else as_webpage
+    document = document_of(subject)
+    # Every list in a document is bounded, so only very long names can make a page too large.
+    for longest in _SENTENCE_LENGTHS:
+        text = f"{MARK}\n{render(document, Voice(choose_language(lang), longest))}"
+        content = text.encode(errors="backslashreplace")
+        if len(content) < MOST_BYTES:
+            break
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)

@@ -1,0 +1,172 @@
+"""The audit's findings, each with its cost, its fix and some of its rows."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+
+from heldout.auditing.results import Audit, Cost, Example, Finding, Limit
+from heldout.display import Command, Words
+from heldout.phrases import Phrase, number, say
+from heldout.report import words
+from heldout.report.charts import drawn, scale
+from heldout.report.document import (
+    Block,
+    Card,
+    Cell,
+    Fold,
+    Gallery,
+    Picture,
+    Reason,
+    Section,
+    Table,
+    Text,
+    Tone,
+)
+from heldout.scoring.results import Estimate
+
+MOST_FINDINGS = 30
+MOST_EXAMPLES = 4
+_MOST_CELLS = 10
+_THUMBNAIL = (160, 160)
+_PICTURED_FINDINGS = 4
+
+
+def findings_section(
+    audit: Audit | None, accepted: Sequence[Finding] = (), images: Mapping[int, str] | None = None
+) -> Section:
+    if audit is None:
+        note = Text(say("The rows as they now stand have not been audited."))
+        return Section("findings", say("Findings"), [note, Command("heldout audit")], ["leak"])
+    shown = audit.findings[:MOST_FINDINGS]
+    cards = [
+        _card(finding, is_among(finding, accepted), images if at < _PICTURED_FINDINGS else None)
+        for at, finding in enumerate(shown)
+    ]
+    blocks: list[Block] = [*cards, *words.left_out(shown, len(audit.findings))]
+    if not audit.findings:
+        blocks.append(Reason("good", say("The checks that ran found nothing.")))
+    return Section("findings", say("Findings"), [*blocks, _coverage(audit)], ["leak"])
+
+
+def is_among(finding: Finding, others: Sequence[Finding]) -> bool:
+    return any((one.code, one.columns) == (finding.code, finding.columns) for one in others)
+
+
+def cost_sentence(cost: Cost | None) -> Phrase | None:
+    if cost is None:
+        return None
+    return say(
+        "A quick model's {metric} is {with_leak} as it stands, and {without} once mended.",
+        metric=words.metric_name(cost.metric),
+        with_leak=cost.with_leak,
+        without=cost.without,
+    )
+
+
+def _card(finding: Finding, accepted: bool, images: Mapping[int, str] | None) -> Card:
+    blocks: list[Block] = [Text(finding.message)]
+    if finding.cost is not None:
+        blocks += _cost_blocks(finding.cost)
+    if finding.fix_is_option:
+        blocks.append(Command(str(finding.fix), say("To mend it, add this option:")))
+    else:
+        blocks.append(Text(finding.fix))
+    examples = finding.examples[:MOST_EXAMPLES]
+    if gallery := _gallery(examples, images or {}):
+        blocks.append(gallery)
+    elif examples:
+        blocks.append(_example_table(examples))
+    if finding.rows:
+        blocks.append(Text(_rows_sentence(finding), aside=True))
+    return Card(*_weight(finding, accepted), finding.code, blocks)
+
+
+def _weight(finding: Finding, accepted: bool) -> tuple[Tone, Phrase]:
+    if accepted:
+        return "caution", say("Accepted")
+    if finding.blocking:
+        return "bad", say("Blocking")
+    return ("caution", say("A question for you")) if finding.question else ("plain", say("Note"))
+
+
+def _cost_blocks(cost: Cost) -> list[Block]:
+    on = scale([], cost.with_leak, cost.without, 0, 1)
+    rows: list[list[Cell]] = [
+        [title, number(value), drawn(Estimate(value, 0, value), on, colour)]
+        for title, value, colour in (
+            (say("As it stands"), cost.with_leak, "bad"),
+            (say("Once mended"), cost.without, "train"),
+        )
+    ]
+    header = [say("Cost, by a quick model"), words.metric_name(cost.metric), ""]
+    gap = None
+    if cost.low is not None:
+        ends = words.span(Estimate(None, cost.low, cost.high))
+        gap = say("The difference has an interval of {interval}.", interval=ends)
+    remark = words.sentences(gap, None if cost.material else say("It is small, or within noise."))
+    return [Table("lrp", header, rows), *([Text(remark, aside=True)] if remark else [])]
+
+
+def _place(part: str, row: int) -> Phrase:
+    return say("{part}, row {row}", part=words.part_name(part), row=str(row))
+
+
+def _rows_sentence(finding: Finding) -> Phrase:
+    first = finding.rows[:12]
+    numbers = (f"{row.row}" + (f" = {row.twin.row}" if row.twin else "") for row in first)
+    return say(
+        "Rows concerned: {count}. The first, by their numbers in the source: {rows}.",
+        count=max(finding.row_count, len(finding.rows)),
+        rows=words.listed(numbers, len(first)),
+    )
+
+
+def _example_table(examples: Sequence[Sequence[Example]]) -> Table:
+    rows = [row for together in examples for row in together[:3]]
+    columns = list(dict.fromkeys(name for row in rows for name in row.cells))[:_MOST_CELLS]
+    cells: list[list[Cell]] = [
+        [_place(row.part, row.row), *(row.cells.get(name, "–") for name in columns)] for row in rows
+    ]
+    header: list[Words] = [say("Example"), *columns]
+    return Table("l" + "d" * len(columns), header, cells, sets=len(examples[0][:3]))
+
+
+def _gallery(examples: Sequence[Sequence[Example]], images: Mapping[int, str]) -> Gallery | None:
+    """Pictures without their paths, since a path names its class folder."""
+    if not images or find_spec("PIL") is None:
+        return None
+    sets = [
+        [
+            Picture(_place(row.part, row.row), address)
+            for row in together[:2]
+            if row.row in images and (address := _thumbnail(images[row.row]))
+        ]
+        for together in examples
+    ]
+    return Gallery([pictures for pictures in sets if pictures]) if any(sets) else None
+
+
+def _thumbnail(path: str) -> str | None:
+    from PIL import Image, ImageOps
+
+    small = io.BytesIO()
+    try:
+        with Image.open(path) as image:
+            image.thumbnail(_THUMBNAIL)
+            # A new image carries none of the file's comments or other metadata.
+            pixels = ImageOps.exif_transpose(image).convert("RGB")
+            Image.frombytes("RGB", pixels.size, pixels.tobytes()).save(small, "JPEG", quality=75)
+    except (OSError, Image.DecompressionBombError):
+        return None  # The picture has gone since the audit; its row number is still listed.
+    return "data:image/jpeg;base64," + base64.b64encode(small.getvalue()).decode()
+
+
+def _coverage(audit: Audit) -> Fold:
+    def limits(title: Phrase, some: Sequence[Limit]) -> list[list[Words]]:
+        return [[limit.check, words.sentences(title, limit.reason)] for limit in some]
+
+    limited = {limit.check for limit in (*audit.skipped, *audit.sampled)}
+    rows: list[list[Words]] = [[c, say("Ran in full.")] for c in audit.checks if c not in limited]
+    rows += limits(say("Ran on a sample."), audit.sampled) + limits(say("Skipped."), audit.skipped)
+    return Fold(say("How far the checks went"), [Table("nl", [], rows)])

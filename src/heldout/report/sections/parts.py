@@ -1,0 +1,192 @@
+"""The parts as a picture: their sizes, classes, groups and times, and how the sizes changed."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from heldout.display import Heading, Words
+from heldout.phrases import Phrase, say
+from heldout.report import words
+from heldout.report.charts import axis, named_axis, plot
+from heldout.report.document import (
+    Block,
+    Cell,
+    Fold,
+    Legend,
+    Noted,
+    Plots,
+    Point,
+    Section,
+    Series,
+    Share,
+    Shares,
+    Table,
+    Text,
+)
+from heldout.report.record import PartSummary, StudyRecord, Timeline
+from heldout.tables.roles import Roles
+
+MOST_CHANGES = 24
+MOST_CLASSES = 50
+_COLOURED_CLASSES = 6
+
+
+def parts_section(record: StudyRecord) -> Section:
+    parts = {name: record.parts[name] for name in words.PART_NAMES if name in record.parts}
+    parts = {name: part for name, part in parts.items() if part.rows}
+    picture = say(
+        "The model learns from the homework, is chosen on the mock exams, and sits the final exam "
+        "once."
+    )
+    sizes = _shares({name: part.rows for name, part in parts.items()})
+    blocks: list[Block] = [
+        Text(words.sentences(picture, *split_rules(record.roles))),
+        Shares(sizes),
+        _size_table(parts),
+        *_timeline(record.timeline, record.roles.time),
+        *_balance(parts),
+        *_changes(record),
+    ]
+    others = [name.replace("_", "-") for name in ("train_dev", "purged") if name in parts]
+    terms = ["parts", "train", "validation", "test", *others, *["forward"] * ("pending" in parts)]
+    return Section("parts", say("The parts"), blocks, terms)
+
+
+def split_rules(roles: Roles) -> list[Phrase]:
+    """What bound the split, in sentences that also suit a paper."""
+    rules = []
+    keys = words.listed(words.quoted("+".join(key)) for key in roles.groups)
+    if roles.known_groups:
+        rules.append(
+            say(
+                "The groups ({keys}) were declared to recur in use, so they may cross parts.",
+                keys=keys,
+            )
+        )
+    elif roles.groups:
+        rules.append(say("Rows of one group ({keys}) were kept in one part.", keys=keys))
+    if roles.time is not None:
+        rules.append(say("Rows were split in order of {time}.", time=words.quoted(roles.time)))
+    if roles.horizon or roles.label_time:
+        known = roles.horizon or words.quoted(roles.label_time or "")
+        rules.append(
+            say("Rows whose label window ({window}) crossed a cut were purged.", window=known)
+        )
+    if roles.embargo:
+        rules.append(say("An embargo of {embargo} was kept at each cut.", embargo=roles.embargo))
+    return rules
+
+
+def _shares(sizes: Mapping[str, int]) -> list[Share]:
+    return [Share(title, sizes[n], n) for n, title in words.PART_NAMES.items() if sizes.get(n)]
+
+
+def _size_table(parts: dict[str, PartSummary]) -> Table:
+    total = sum(part.rows for part in parts.values())
+    header: list[Words] = [say("Part"), say("Rows")]
+    rows: list[list[Cell]] = [
+        [
+            Noted(words.part_name(name), colour=name),
+            Noted(words.count(part.rows), words.percent(part.rows / total)),
+        ]
+        for name, part in parts.items()
+    ]
+    groups = [None if part.groups is None else words.count(part.groups) for part in parts.values()]
+    times = [
+        say("{low} to {high}", low=part.first, high=part.last) if part.first else None
+        for part in parts.values()
+    ]
+    align = "lr"
+    for title, letter, column in ((say("Groups"), "r", groups), (say("Period"), "l", times)):
+        if any(column):
+            header, align = [*header, title], align + letter
+            rows = [[*row, cell or "–"] for row, cell in zip(rows, column, strict=True)]
+    return Table(align, header, rows)
+
+
+def _balance(every: dict[str, PartSummary]) -> list[Block]:
+    parts = {name: part.classes for name, part in every.items() if any(part.classes.values())}
+    totals: Counter[str] = sum(map(Counter, parts.values()), Counter())
+    if not totals:
+        return []
+    ranked = [name for name, _ in totals.most_common()]
+    named = ranked if len(ranked) <= _COLOURED_CLASSES + 1 else ranked[:_COLOURED_CLASSES]
+    # With two classes the rarer one is the point, so it gets the strong shade.
+    colours = ["c6", "c0"] if len(ranked) == 2 else [f"c{at}" for at in range(len(named))]
+
+    def shares(counts: Mapping[str, int]) -> list[Share]:
+        shown = [Share(n, counts.get(n, 0), c) for n, c in zip(named, colours, strict=True)]
+        rest = sum(counts.values()) - sum(share.size for share in shown)
+        others = Share(say("{count} other classes", count=len(ranked) - len(named)), rest, "c6")
+        return [share for share in (*shown, others) if share.size]
+
+    rarest = ranked[-1]
+    rows: list[list[Cell]] = [
+        [words.part_name(name), Shares(shares(counts)), _class_cell(counts, rarest)]
+        for name, counts in parts.items()
+    ]
+    header: list[Words] = [say("Part"), "", say("Rarest class, {name}", name=words.quoted(rarest))]
+    blocks: list[Block] = [
+        Heading(say("Class balance")),
+        Legend(shares(totals)),
+        Table("lpr", header, rows),
+    ]
+    return blocks if len(ranked) <= 2 else [*blocks, _class_counts(parts, ranked)]
+
+
+def _class_cell(counts: Mapping[str, int], name: str) -> Noted:
+    rows = counts.get(name, 0)
+    return Noted(words.count(rows), words.percent(rows / sum(counts.values())))
+
+
+def _class_counts(parts: dict[str, dict[str, int]], ranked: list[str]) -> Fold:
+    shown = ranked[:MOST_CLASSES]
+    rows = [[name, *(words.count(one.get(name, 0)) for one in parts.values())] for name in shown]
+    table = Table("l" + "r" * len(parts), [say("Class"), *map(words.part_name, parts)], rows)
+    return Fold(say("Rows of each class"), [table, *words.left_out(shown, len(ranked))])
+
+
+def _timeline(timeline: Timeline | None, column: str | None) -> list[Block]:
+    if timeline is None or len(timeline.edges) < 2:
+        return []
+    heights = [0] * (len(timeline.edges) - 1)
+    series = []
+    for part, title in words.PART_NAMES.items():
+        corners: list[Point] = []
+        for at, rows in enumerate(timeline.rows.get(part, ())):
+            if rows:
+                corners += [(at, heights[at]), (at + 1, heights[at] + rows)]
+                heights[at] += rows
+        series.append(Series("bars", part, corners, title))
+    x = named_axis(column or "", _plain_times(timeline.edges))
+    y = axis(say("rows"), [0, *heights], whole=True)
+    return [Plots([plot(say("The parts in time"), x, y, series)], wide=True)]
+
+
+def _plain_times(edges: tuple[str, ...]) -> list[str]:
+    """Times as dates alone, if the dates tell the labelled ones apart."""
+    dates = [edge[:10] if ":" in edge else edge for edge in edges]
+    return dates if len({dates[0], dates[len(dates) // 2], dates[-1]}) > 2 else list(edges)
+
+
+def _changes(record: StudyRecord) -> list[Block]:
+    changes = [(line, line.parts) for line in record.log if line.parts]
+    if len(changes) < 2:
+        return []
+    most = min(len(changes), MOST_CHANGES)
+    shown = [changes[at * (len(changes) - 1) // (most - 1)] for at in range(most)]
+    largest = max(sum(sizes.values()) for _, sizes in shown) or 1
+    rows: list[list[Cell]] = [
+        [
+            Noted(f"{line.line}. {line.event}", words.moment(line.at), below=True),
+            Shares(_shares(sizes), 100 * sum(sizes.values()) / largest),
+            " / ".join(words.count(sizes.get(n, 0)) for n in ("train", "validation", "test")),
+        ]
+        for line, sizes in shown
+    ]
+    seen = {name: 1 for _, sizes in shown for name in sizes if sizes[name]}
+    return [
+        Heading(say("How the parts changed")),
+        Legend(_shares(seen)),
+        Table("lpr", [say("Step"), "", say("Train / validation / test")], rows),
+        *words.left_out(shown, len(changes)),
+    ]

@@ -1,0 +1,176 @@
+"""A score in full: its metrics beside the baseline, its classes, its slices and its rivals."""
+
+from heldout.display import Heading, Words
+from heldout.phrases import Phrase, number, say
+from heldout.report import words
+from heldout.report.charts import drawn, scale
+from heldout.report.document import Block, Cell, Fold, Table, Text
+from heldout.report.sections.confusion import class_blocks, confusion_blocks
+from heldout.report.sections.curves import score_plots, slider_of
+from heldout.scoring.catalogue import METRICS, leading_metrics
+from heldout.scoring.results import Comparison, Difference, Estimate, Score
+
+MOST_SLICES = 50
+MOST_MODELS = 30
+_UNBOUNDED = ("log_loss", "rmse", "mae")
+
+
+def score_blocks(score: Score, colour: str, *, tunable: bool = False) -> list[Block]:
+    """Only a score on rows that may steer choices is `tunable`, and gets the slider."""
+    slider = slider_of(score) if tunable else None
+    blocks = [*metric_blocks(score, colour), *(Text(note, aside=True) for note in score.notes)]
+    return [
+        *blocks,
+        *confusion_blocks(score, slider),
+        *score_plots(score, colour, ranking=slider is None),
+        *class_blocks(score, colour),
+        *_slice_blocks(score, colour),
+    ]
+
+
+def score_terms(score: Score) -> list[str]:
+    if score.task == "regression":
+        return ["baseline", "interval", "residuals"]
+    terms = ["baseline", "interval", "accuracy", "precision", "recall", "f1", "confusion-matrix"]
+    ranked = ["threshold"] * (score.task == "binary") + ["roc-auc", "calibration"]
+    return terms + ranked * (score.curves.calibration is not None)
+
+
+def metric_blocks(score: Score, colour: str) -> list[Block]:
+    leading = [score.headline, *leading_metrics(score.task, score.skewed)]
+    names = [name for name in dict.fromkeys([*leading, *score.metrics]) if name in score.metrics]
+    header: list[Words] = [say("Metric"), _score_title(score.confidence), say("Baseline"), ""]
+    table = Table("lrrp", header, [_metric_row(score, name, colour) for name in names], marked=0)
+    key = say("A dot is a score, its bar is the interval, and the upright line is the baseline.")
+    return [table, Text(words.sentences(key, *_lacks(score)), aside=True)]
+
+
+def against_baseline(score: Score) -> Words:
+    """The verdict of the paired comparison with a constant guess."""
+    if score.verdict == "better":
+        verdict = say("The model beats the baseline by more than chance explains.")
+    elif score.verdict == "worse":
+        verdict = say("The model is worse than the baseline.")
+    else:
+        verdict = say("The model cannot be shown to beat the baseline.")
+    return words.sentences(verdict, baseline_guess(score))
+
+
+def baseline_guess(score: Score) -> Phrase:
+    if score.baseline_guess is not None:
+        return say("The baseline always guesses {name}.", name=words.quoted(score.baseline_guess))
+    if score.classes:
+        return say("The baseline always guesses the commonest class.")
+    return say("The baseline always guesses the mean.")
+
+
+def interval_unit(score: Score) -> Phrase:
+    if score.unit == "row":
+        return say("Intervals treat the rows as independent.")
+    if score.unit == "time block":
+        return say("Intervals count {units} blocks of time, not single rows.", units=score.units)
+    if score.unit == "group":
+        return say("Intervals count {units} groups, not single rows.", units=score.units)
+    return say("Intervals count {units} groups and blocks of time, not rows.", units=score.units)
+
+
+def comparison_blocks(comparison: Comparison, colour: str) -> list[Block]:
+    metric = comparison.metric
+    baseline = next(iter(comparison.scores.values())).baseline[metric].value
+    scores = {name: score.metrics[metric] for name, score in comparison.scores.items()}
+    pairs = comparison.differences[:MOST_MODELS]
+    on = scale((pair.difference for pair in pairs), 0)
+    header: list[Words] = [say("Pair"), say("Difference"), "", say("Verdict")]
+    rows: list[list[Cell]] = [
+        [
+            say("{first} minus {second}", first=pair.first, second=pair.second),
+            words.with_interval(pair.difference),
+            drawn(pair.difference, on, colour, reference=0),
+            _pair_verdict(pair),
+        ]
+        for pair in pairs
+    ]
+    paired = say("Differences are paired on the same rows, and their intervals hold all at once.")
+    return [
+        *model_blocks(scores, metric, baseline, colour),
+        Table("lrpl", header, rows),
+        Text(paired, aside=True),
+        *words.left_out(pairs, len(comparison.differences)),
+    ]
+
+
+def model_blocks(
+    scores: dict[str, Estimate], metric: str, baseline: float | None, colour: str
+) -> list[Block]:
+    shown = list(scores.items())[:MOST_MODELS]
+    on = scale((estimate for _, estimate in shown), baseline)
+    rows: list[list[Cell]] = [
+        [name, words.with_interval(estimate), drawn(estimate, on, colour, baseline)]
+        for name, estimate in shown
+    ]
+    rows.append([say("Baseline"), words.value(baseline), drawn(Estimate(None), on, "", baseline)])
+    table = Table("lrp", [say("Model"), words.metric_name(metric), ""], rows)
+    return [table, *words.left_out(shown, len(scores))]
+
+
+def model_folds(scores: dict[str, Score], colour: str, most: int = 4) -> list[Block]:
+    return [
+        Fold(say("{model} in full", model=words.quoted(name)), score_blocks(score, colour))
+        for name, score in list(scores.items())[:most]
+    ]
+
+
+def _score_title(confidence: float) -> Phrase:
+    return say("Score and {level} interval", level=words.level(confidence))
+
+
+def _metric_row(score: Score, name: str, colour: str) -> list[Cell]:
+    estimate, baseline = score.metrics[name], score.baseline[name].value
+    top = 1 if name in METRICS and name not in _UNBOUNDED else None
+    picture = drawn(estimate, scale([estimate], baseline, 0, top), colour, baseline)
+    title = words.metric_name(name)
+    if name in METRICS and not METRICS[name].higher_is_better:
+        title = say("{metric} (lower is better)", metric=title)
+    return [title, words.with_interval(estimate), words.value(baseline), picture]
+
+
+def _lacks(score: Score) -> list[Phrase]:
+    """Why values or intervals are missing, each reason once."""
+    by_reason: dict[Phrase, list[Words]] = {}
+    for name, estimate in score.metrics.items():
+        if estimate.reason is not None:
+            by_reason.setdefault(estimate.reason, []).append(words.metric_name(name))
+    return [
+        say("For {metrics}: {reason}", metrics=words.listed(names), reason=reason)
+        for reason, names in by_reason.items()
+    ]
+
+
+def _slice_blocks(score: Score, colour: str) -> list[Block]:
+    slices = score.slices[:MOST_SLICES]
+    if score.by is None or not slices:
+        return []
+    metric, overall = score.headline, score.metrics[score.headline].value
+    on = scale((one.metrics[metric] for one in slices), overall)
+    rows: list[list[Cell]] = [
+        [
+            say("(missing)") if one.name is None else one.name,
+            words.count(one.rows),
+            words.with_interval(one.metrics[metric]),
+            drawn(one.metrics[metric], on, colour, overall),
+        ]
+        for one in slices
+    ]
+    key = say("The upright line is the score on all rows, {score}.", score=number(overall))
+    return [
+        Heading(say("By {column}", column=words.quoted(score.by))),
+        Table("lrrp", [score.by, say("Rows"), words.metric_name(metric), ""], rows),
+        Text(key, aside=True),
+        *words.left_out(slices, len(score.slices)),
+    ]
+
+
+def _pair_verdict(pair: Difference) -> Phrase:
+    if pair.verdict == "no-better":
+        return say("too close to tell")
+    return say("{model} is better", model=pair.first if pair.verdict == "better" else pair.second)

@@ -1,0 +1,108 @@
+"""The names and small phrases that every section uses."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from functools import reduce
+
+from heldout.display import Words
+from heldout.phrases import Phrase, number, say
+from heldout.report.document import Block, Noted, Text
+from heldout.scoring.catalogue import METRICS, display_name
+from heldout.scoring.results import Estimate
+
+# A part is always named by its role too, since "test" and "validate" mislead in Chinese.
+PART_NAMES = {
+    "train": say("Train (homework)"),
+    "train_dev": say("Train-dev (unseen homework)"),
+    "validation": say("Validation (mock exams)"),
+    "test": say("Test (final exam)"),
+    "purged": say("Purged (left out)"),
+    "pending": say("Pending (no label yet)"),
+    "forward": say("Forward (labelled later)"),
+}
+_MOST_NAMES = 6
+_LONGEST_NAME = 80
+
+
+def part_name(part: str) -> Words:
+    return PART_NAMES.get(part, part)
+
+
+def metric_name(metric: str) -> Words:
+    return Phrase(display_name(metric), {}) if metric in METRICS else metric
+
+
+def direction(metric: str) -> Words:
+    if metric not in METRICS:
+        return ""
+    return say("Higher is better.") if METRICS[metric].higher_is_better else say("Lower is better.")
+
+
+def value(figure: float | None) -> Words:
+    return say("undefined") if figure is None else number(figure)
+
+
+def span(estimate: Estimate) -> Words:
+    if estimate.low is None:
+        return ""
+    return say("{low} to {high}", low=number(estimate.low), high=number(estimate.high))
+
+
+def interval(estimate: Estimate, confidence: float) -> Words:
+    """The interval in full, or why there is none."""
+    if estimate.low is None:
+        return estimate.reason or say("No interval can be given.")
+    return say("{level} interval: {span}", level=level(confidence), span=span(estimate))
+
+
+def with_interval(estimate: Estimate | None) -> Noted:
+    return Noted("–") if estimate is None else Noted(value(estimate.value), span(estimate))
+
+
+def percent(share: float) -> str:
+    """A share that is small, but there, is never rounded to nothing."""
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
+def level(confidence: float) -> str:
+    return f"{confidence * 100:.6g}%"
+
+
+def count(rows: float) -> str:
+    """A number of rows, or a sum of weights."""
+    return f"{rows:,.0f}" if rows == round(rows) else number(rows)
+
+
+def moment(at: str) -> str:
+    """One of the ledger's times, to the minute."""
+    return f"{datetime.fromisoformat(at).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def shortened(text: str, longest: int = _LONGEST_NAME) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def quoted(name: str) -> Phrase:
+    return say("“{name}”", name=shortened(name))
+
+
+def sentences(*pieces: Words | None) -> Words:
+    """One after another, with a space between them in languages that use one."""
+    given = [piece for piece in pieces if piece]
+    return reduce(lambda a, b: say("{first} {second}", first=a, second=b), given) if given else ""
+
+
+def listed(items: Iterable[Words], most: int = _MOST_NAMES) -> Words:
+    every = list(items)
+    shown = reduce(lambda a, b: say("{first}, {second}", first=a, second=b), every[:most] or [""])
+    if len(every) <= most:
+        return shown
+    return say("{items} and {count} more", items=shown, count=len(every) - most)
+
+
+def left_out(shown: Sequence[object], total: int) -> list[Block]:
+    """The note under a list that was cut short to keep the page small."""
+    if len(shown) >= total:
+        return []
+    note = say("{shown} of {total} are shown; --json has them all.", shown=len(shown), total=total)
+    return [Text(note, aside=True)]
