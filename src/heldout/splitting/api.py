@@ -20,7 +20,7 @@ from heldout.splitting.options import (
 from heldout.splitting.outcome import Outcome, split_rows
 from heldout.splitting.results import Parts
 from heldout.splitting.structure import Structure
-from heldout.splitting.tables import TableSplit, split_table
+from heldout.splitting.tables import TableSplit, split_table, without_row_names
 from heldout.tables.labels import encode_labels, infer_target
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table
@@ -101,7 +101,7 @@ def split(
         id=id,
         drop=(*as_names(drop), *(labels if len(labels) > 1 else ())),
     )
-    second = None
+    roles, second = without_row_names(roles, table), None
     if test_data is not None:
         second = read_table(test_data, reading, like=table.layout.columns, as_text=as_names(id))
     return _parts(split_table(table, roles, options, task=task, positive=positive, second=second))
@@ -134,9 +134,8 @@ def _with_arrays(table: Table, given: dict[str, Any]) -> tuple[Table, dict[str, 
         added += map(pl.Series.alias, columns, names[role])
     if not added:
         return table, names
-    frame = table.frame()
-    common_length([frame.to_series().alias("the table"), *added])
-    return read_table(frame.with_columns(added), like=table.layout.columns), names
+    common_length(added, table.rows)
+    return table.with_columns(read_table(pl.DataFrame(added)).frame()), names
 
 
 def _are_names(values: Any, table: Table) -> bool:

@@ -28,12 +28,15 @@ def columns_of(values: Any, name: str) -> list[pl.Series]:
     if isinstance(values, np.ndarray) and values.ndim == 2:
         return [as_series(column, name) for column in values.T]
     if isinstance(values, list | tuple) and len(values) and np.ndim(values[0]):
-        return [as_series(column, name) for column in values]
+        are_rows = len(values) > len(values[0])
+        return [as_series(it, name) for it in (zip(*values, strict=False) if are_rows else values)]
     return [as_series(values, name)]
 
 
-def common_length(columns: Iterable[pl.Series]) -> int:
+def common_length(columns: Iterable[pl.Series], table_rows: int | None = None) -> int:
     lengths = {(column.name, len(column)): None for column in columns}
+    if table_rows is not None:
+        lengths["the table", table_rows] = None
     if len({length for _, length in lengths}) > 1:
         told = ", ".join(f"{name} has {length:,}" for name, length in lengths)
         raise InputError(f"Each array needs one value for each row, but {told}.")
@@ -82,6 +85,6 @@ def with_time_arrays(
 def _canonical_times(columns: list[pl.Series]) -> pl.Series:
     if len(columns) > 1:
         raise InputError(f"A time is one column, but {len(columns)} were given.")
-    if columns[0].dtype.is_numeric():
+    if columns[0].dtype.is_numeric() or columns[0].is_empty():
         return columns[0].cast(pl.Float64)
     return read_table(columns[0].to_frame()).frame().to_series()

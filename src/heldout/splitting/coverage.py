@@ -87,7 +87,7 @@ class Coverage:
         for unit in holders[np.argsort(moved_at[holders], kind="stable")]:
             strata = self._strata_of(unit)
             now = self._faults(present[strata], strata)
-            for part in lacking:
+            for part in lacking.tolist():
                 change = self._faults(_after(present[strata], parts[unit], part), strata) - now
                 if change.max() <= 0 and change.min() < 0:
                     return unit, part
@@ -101,7 +101,8 @@ class Coverage:
     def _faults(self, present: Counts, strata: Codes) -> Counts:
         too_narrow = np.count_nonzero(present, axis=1) < self.spread[strata]
         faults: Counts = (self.wanted[strata] * (present == 0)).sum(axis=1)
-        return faults + too_narrow * _UNTRAINED
+        faults[too_narrow] += _UNTRAINED
+        return faults
 
 
 def _after(present: Counts, source: int, destination: int) -> Counts:

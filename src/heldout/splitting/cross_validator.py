@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
 
-from heldout.errors import InputError
+from heldout.errors import InputError, unknown_name
 from heldout.splitting.arrays import columns_of, common_length, with_group_arrays, with_time_arrays
 from heldout.splitting.codes import Codes
 from heldout.splitting.copies import with_copies
 from heldout.splitting.folds import Fold, each_fold
-from heldout.splitting.index import row_index, structure_of
+from heldout.splitting.index import group_hash, row_index, structure_of
 from heldout.splitting.options import Duplicates, Duration, Scheme, SplitOptions, parse_duration
 from heldout.splitting.strata import no_strata, quantiles, strata_of
 from heldout.splitting.structure import Structure
@@ -68,6 +68,8 @@ class Folds:
             window=None if self.window is None else str(self.window),
             duplicates=self.duplicates,
         )
+        if self.task is not None and self.task not in get_args(Task):
+            raise unknown_name("task", self.task, get_args(Task))
         for duration in (self.horizon, self.embargo, self.window):
             parse_duration(duration or 0)
         if not all(isinstance(name, str | None) for name in (self.time, self.label_time)):
@@ -80,7 +82,7 @@ class Folds:
         self, X: Any, y: Any = None, groups: Any = None, time: Any = None, label_time: Any = None
     ) -> Iterator[Fold]:
         """The positions of each fold's training rows and held-out rows."""
-        labels = columns_of(np.asarray(y) if _is_nested_list(y) else y, "y")
+        labels = columns_of(y, "y")
         structure = self._structure(X, labels, groups, time, label_time)
         return each_fold(
             structure,
@@ -127,8 +129,8 @@ class Folds:
         keys = columns_of(groups, "groups") + _named(X, self.group)
         times = columns_of(time, "time") or _named(X, self.time)
         known = columns_of(label_time, "label_time") or _named(X, self.label_time)
-        rows = [] if X is None else [pl.repeat(None, _length(X), eager=True).alias("X")]
-        structure = Structure.plain(common_length([*rows, *labels, *keys, *times, *known]))
+        rows = None if X is None else X.shape[0] if hasattr(X, "shape") else len(X)
+        structure = Structure.plain(common_length([*labels, *keys, *times, *known], rows))
         grouped = bool(keys) and not self.known_groups
         if self.duplicates == "together" or (self.duplicates == "auto" and not grouped):
             structure = self._by_content(X, labels) or structure
@@ -140,14 +142,19 @@ class Folds:
         shape = np.shape(X[:1] if isinstance(X, list) else X)
         if len(shape) == 1 and isinstance(next(iter(X), None), str):
             X = columns_of(X, "X")[0].to_frame()
-        elif len(shape) != 2 or 0 in shape or not (hasattr(X, "columns") or _is_numeric(X)):
+        elif len(shape) != 2 or not (hasattr(X, "columns") or _is_numeric(X)):
             return None
-        table = read_table(X)
-        roles = Roles(groups=group_keys(self.group, table.columns), label_time=self.label_time)
-        roles = Roles(drop=tuple(set(table.columns) - set(roles.features(table.columns))))
-        index = row_index(table, roles).with_columns(label.alias("label") for label in labels[:1])
-        features = table.values(roles.features(table.columns))
-        return structure_of(with_copies(index, features, self.duplicates), roles)
+        try:
+            table = read_table(X)
+            named = Roles(groups=group_keys(self.group, table.columns), label_time=self.label_time)
+            features = named.features(table.columns)
+            roles = Roles(drop=tuple(set(table.columns) - set(features)))
+            index = row_index(table, roles)
+        except InputError:
+            # The model may well take what is no table here, such as more columns than the limit.
+            return None
+        index = index.with_columns(label.alias("label") for label in labels[:1])
+        return structure_of(with_copies(index, table.values(features), self.duplicates), roles)
 
     def _strata(self, labels: list[pl.Series], rows: int) -> Codes:
         if not labels or not self.stratify:
@@ -167,19 +174,14 @@ def _named(X: Any, names: str | list[str] | None) -> list[pl.Series]:
         raise InputError(f"Folds is to read {names!r} from X, so X must be a frame with names.")
     table = read_table(X)
     keys = group_keys(as_names(names), table.columns)
-    Roles(groups=keys).check(table.columns, "X")
-    index = row_index(table, Roles(groups=tuple(key for key in keys if len(key) > 1)))
-    hashes = (index[name] for name in index.columns if name.startswith("group_"))
-    return [next(hashes) if len(key) > 1 else table.frame(key).to_series() for key in keys]
-
-
-def _length(X: Any) -> int:
-    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+    frames = {"+".join(key): table.frame(key) for key in keys}
+    return [
+        (frame.select(group_hash(frame.schema)) if frame.width > 1 else frame)
+        .to_series()
+        .alias(name)
+        for name, frame in frames.items()
+    ]
 
 
 def _is_numeric(X: Any) -> bool:
     return isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
-
-
-def _is_nested_list(y: Any) -> bool:
-    return isinstance(y, list) and len(y) > 0 and np.ndim(y[0]) > 0

@@ -12,33 +12,30 @@ import polars as pl
 from heldout.errors import InputError, RefusedError
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
-from heldout.splitting.codes import Counts, Keys, Mask, PartCodes, Rows, count, span
+from heldout.splitting.codes import Keys, Mask, PartCodes, Rows
 from heldout.splitting.copies import with_later_copies
-from heldout.splitting.engine import share_out
-from heldout.splitting.index import stratum_columns, structure_of, timed
+from heldout.splitting.index import structure_of, timed
 from heldout.splitting.invariants import (
     IN_ORDER,
+    Spans,
     bits_by_code,
     bits_of,
     clashing,
     earlier_than,
-    starts_of,
+    spans_of,
     touched,
 )
 from heldout.splitting.moving import crossing_cuts, parts_by_time
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.outcome import has_label
-from heldout.splitting.quotas import apportion
-from heldout.splitting.sizes import planned_sizes
-from heldout.splitting.strata import no_strata, strata_of, tally
-from heldout.splitting.structure import Structure
+from heldout.splitting.refilling import refill
+from heldout.splitting.structure import Structure, Times
 from heldout.splitting.tables import labels_of
 from heldout.tables.roles import Roles
 from heldout.tables.target import Target
 
-# Beyond this, a batch that is balanced in itself leaves the study's balance as it is.
-_MOST_LABELS_READ = 200_000
 _PURGED = np.uint8(Part.PURGED)
+# For each combination of the parts' bits, the earliest part in it.
 _EARLIEST = np.array(
     [_PURGED, *(IN_ORDER[(bits & -bits).bit_length() - 1] for bits in range(1, 16))], np.uint8
 )
@@ -130,74 +127,37 @@ class _Batch:
         bits = self._touched()
         parts = np.where(np.bitwise_count(bits) == 1, _EARLIEST[bits], _PURGED)
         free = bits == 0
-        rows = np.flatnonzero(self.is_new)[np.bitwise_count(bits) < 2]
-        if (ties := self.structure.take(rows).ties()) is not None:
+        linked = np.flatnonzero(np.bitwise_count(bits) < 2)
+        if (ties := self.structure.take(np.flatnonzero(self.is_new)[linked]).ties()) is not None:
             # A row may be tied to a part through another new row.
-            linked = np.flatnonzero(np.bitwise_count(bits) < 2)
             homes = _EARLIEST[bits_by_code(ties, bits[linked])[ties]]
             parts[linked] = np.where(free[linked], homes, parts[linked])
             free[linked] &= homes == _PURGED
         if free.any():
-            parts[free] = self._filling(parts, free, target, options)
+            everyone = np.concatenate([self.earlier_parts, parts])
+            structure = self.structure.take(np.flatnonzero(self.is_new)[free])
+            parts[free] = refill(self.earlier, self.new, everyone, free, structure, target, options)
         return np.where(self._clashing(parts), _PURGED, parts)
 
     def in_time(self, to: Part | None) -> tuple[PartCodes, Rows]:
+        """The new rows' parts, and the earlier rows whose label crosses a cut that they make."""
         names = ["time", "label_time"] if self.roles.label_time else ["time"]
-        times = pl.concat([self.earlier, self.new.lazy()], how="diagonal_relaxed").select(names)
-        clock = timed(Structure(np.zeros(0, np.uint64)), times.collect(), self.roles)
+        times = pl.concat([self.earlier.select(names), self.new.lazy().select(names)]).collect()
+        clock = timed(Structure(np.zeros(0, np.uint64)), times, self.roles)
         assert clock.time is not None
         first, settled = len(self.earlier_parts), clock.settled()
-        before, time = clock.time[:first], clock.time[first:]
-        starts = starts_of(before, self.earlier_parts)
-        if to is None:
-            later = time[time > before[bits_of(self.earlier_parts) > 0].max()]
-            opening = {Part.TEST: later.min()} if len(later) and Part.TEST not in starts else {}
-            parts = parts_by_time(time, settled[first:], starts | opening)
-            parts[self._clashing(parts)] = _PURGED
-        else:
-            parts = self.admitted(to)
-        for part in IN_ORDER:
-            if (here := parts == part.value).any():
-                older = before[earlier_than(self.earlier_parts, part)]
-                next_starts = [at for p, at in starts.items() if p in IN_ORDER[_after(part) :]]
-                early = here & (time <= older.max()) if len(older) else here & False
-                late = here & (time >= min(next_starts)) if next_starts else here & False
-                if to is not None and (early.any() or late.any()):
-                    raise _out_of_order(to, early, late)
-                parts[early | late] = _PURGED
+        spans, time = spans_of(clock.time[:first], self.earlier_parts), clock.time[first:]
+        parts = _by_time(time, settled[first:], spans) if to is None else self.admitted(to)
+        early, late = _out_of_order(time, parts, spans)
+        if to is not None and (early.any() or late.any()):
+            raise _refusal(to, early, late)
+        parts[early | late] = _PURGED
+        parts[self._clashing(parts)] = _PURGED
         everyone = np.concatenate([self.earlier_parts, parts])
         crossing = crossing_cuts(clock.time, settled, everyone)
-        if not (everyone[~crossing] == Part.TRAIN.value).any():
+        if not ((everyone == Part.TRAIN.value) & ~crossing).any():
             raise RefusedError("No training label would be known before these new rows begin.")
         return np.where(crossing[first:], _PURGED, parts), np.flatnonzero(crossing[:first])
-
-    def _filling(
-        self, parts: PartCodes, free: Mask, target: Target | None, options: SplitOptions
-    ) -> PartCodes:
-        everyone = np.concatenate([self.earlier_parts, parts])
-        now = count(everyone, len(Part))[: len(IN_ORDER)]
-        goal = self._goal(now, int(now.sum() + free.sum()), options)
-        sizes = now + apportion(np.maximum(goal - now, 0), int(free.sum()), seed=options.seed)
-        index = self.new
-        if len(self.earlier_parts) <= _MOST_LABELS_READ:
-            index = pl.concat([self.earlier.collect(), self.new], how="diagonal_relaxed")
-        labels = None if target is None else labels_of(index, target)
-        extra = stratum_columns(index)
-        strata = strata_of(labels, target, extra) if target or extra else no_strata(len(index))
-        placed = tally(strata, everyone[-len(index) :], (span(strata) + 1, len(Part)))[
-            :, : len(now)
-        ]
-        columns = strata[0].size
-        placed[-1] = now * columns - placed.sum(axis=0)
-        structure = self.structure.take(np.flatnonzero(self.is_new)[free])
-        return share_out(structure, strata[-len(free) :][free], sizes, options.seed, placed=placed)
-
-    def _goal(self, now: Counts, rows: int, options: SplitOptions) -> Counts:
-        """The sizes that a split of all the rows would have; with two sources, today's shares."""
-        if now[Part.TRAIN_DEV] or "source" in self.earlier.collect_schema():
-            return apportion(now, rows)
-        sizes = options.sizes or planned_sizes(rows, None)[0]
-        return apportion(np.array([*sizes, 0]), rows)
 
     def _touched(self) -> PartCodes:
         waiting = np.full(len(self.new), _PURGED)
@@ -212,11 +172,25 @@ def _among(name: str, values: pl.Series) -> pl.Expr:
     return pl.col(name).is_in(values.drop_nulls().implode())
 
 
-def _after(part: Part) -> int:
-    return IN_ORDER.index(part) + 1
+def _by_time(time: Times, settled: Times, spans: Spans) -> PartCodes:
+    """Each row goes to the part of its period. If there is no test, the latest rows begin one."""
+    starts = {part: span[0] for part, span in spans.items()}
+    latest = time[time > max(end for _, end in spans.values())]
+    if len(latest):
+        starts.setdefault(Part.TEST, latest.min())
+    return parts_by_time(time, settled, starts)
 
 
-def _out_of_order(to: Part, early: Mask, late: Mask) -> RefusedError:
+def _out_of_order(time: Times, parts: PartCodes, spans: Spans) -> tuple[Mask, Mask]:
+    """The rows that are too early for their part, and those that are too late."""
+    early, late = np.zeros(len(time), bool), np.zeros(len(time), bool)
+    for part, (start, end) in spans.items():
+        early |= (bits_of(parts) > bits_of(np.array(part))) & (time <= end)
+        late |= earlier_than(parts, part) & (time >= start)
+    return early, late
+
+
+def _refusal(to: Part, early: Mask, late: Mask) -> RefusedError:
     if late.any():
         return RefusedError(
             f"{np.count_nonzero(late):,} of the {len(late):,} new rows cannot go to {to}: they are "
@@ -224,6 +198,6 @@ def _out_of_order(to: Part, early: Mask, late: Mask) -> RefusedError:
             "forward with `heldout move`."
         )
     return RefusedError(
-        f"{np.count_nonzero(early):,} of the {len(early):,} new rows cannot go to {to}: they are no "
-        "newer than the last row of an earlier part. Use --as auto to place each by its time."
+        f"{np.count_nonzero(early):,} of the {len(early):,} new rows cannot go to {to}: they are "
+        "no newer than the last row of an earlier part. Use --as auto to place each by its time."
     )

@@ -95,7 +95,7 @@ def _test_first(
     structure: Structure, strata: Codes, sizes: Counts, seed: int, levels: Codes
 ) -> PartCodes:
     """Fill the last part from the lowest levels, then share out the rest."""
-    check_enough(structure, structure.ties(), np.count_nonzero(sizes), "parts")
+    check_enough(structure, structure.ties(), int(np.count_nonzero(sizes)), "parts")
     levels = levels.astype(np.int64)
     if (ties := structure.ties()) is not None:
         highest = np.zeros(span(ties), np.int64)
@@ -107,7 +107,7 @@ def _test_first(
     halves = np.array([sizes[:-1].sum(), sizes[-1]])
     tested[drawn] = share_out(structure.take(drawn), strata[drawn], halves, seed, placed=placed)
     parts, rest = np.full(len(levels), len(sizes) - 1, np.uint8), tested == 0
-    others = two_way(np.count_nonzero(rest), sizes[1] / halves[0]) if len(sizes) > 2 else None
+    others = two_way(int(rest.sum()), sizes[1] / halves[0]) if len(sizes) > 2 else None
     if others is None or not sizes[1]:
         parts[rest] = 0
     else:
@@ -118,10 +118,10 @@ def _test_first(
 def _two_sources(
     structure: Structure, strata: Codes, options: SplitOptions, not_for_test: Codes | None
 ) -> Assignment:
-    in_b = structure.source == 1
+    in_b = np.asarray(structure.source == 1)
     if in_b.all() or not in_b.any():
         raise InputError("One of the two sources has no row with a label. Check --test-data.")
-    *plans, why = _plans(np.count_nonzero(~in_b), np.count_nonzero(in_b), options)
+    *plans, why = _plans(int((~in_b).sum()), int(in_b.sum()), options)
     parts = np.empty(len(structure), np.uint8)
     planned: dict[Part, int] = {}
     for rows, plan in zip((~in_b, in_b), plans, strict=True):

@@ -79,9 +79,9 @@ def row_keys(index: pl.DataFrame, *, numbered: bool = True) -> Keys:
     if not numbered or not len(rows := repeated_rows(keys)):
         return keys
     # Equal rows are numbered by label, the only thing in which they can differ.
-    order = ["key", *(name for name in ("source", "label") if name in index)]
-    equal = index.select(order[1:])[rows] if order[1:] else pl.DataFrame()
-    equal = equal.with_columns(key=keys[rows], row=rows).sort(*order, "row", nulls_last=True)
+    differences = {name: index[name][rows] for name in ("source", "label") if name in index}
+    equal = pl.DataFrame({"key": keys[rows], **differences, "row": rows})
+    equal = equal.sort(equal.columns, nulls_last=True)
     rows, ordered = equal["row"].to_numpy(), equal["key"].to_numpy()
     occurrence = (np.arange(len(rows)) - np.searchsorted(ordered, ordered)).astype(np.uint64)
     keys = keys.copy()
@@ -119,6 +119,12 @@ def stratum_columns(index: pl.DataFrame) -> list[pl.Series]:
     return [index[name] for name in index.columns if name.startswith("stratum_")]
 
 
+def group_hash(key: Mapping[str, pl.DataType]) -> pl.Expr:
+    """A hash of the columns of one key; null if any is missing."""
+    filled = pl.all_horizontal(column.is_not_null() for column in cols(key))
+    return pl.when(filled).then(row_hash(key))
+
+
 def _facts(schema: Mapping[str, pl.DataType], roles: Roles) -> list[pl.Expr]:
     features = {name: schema[name] for name in roles.features(list(schema))}
     others = {name: schema[name] for name in schema if name not in (*features, roles.target)}
@@ -131,9 +137,7 @@ def _facts(schema: Mapping[str, pl.DataType], roles: Roles) -> list[pl.Expr]:
     named |= {f"stratum_{number}": name for number, name in enumerate(extra)}
     facts |= {fact: col(name) for fact, name in named.items() if name and name in schema}
     for number, key in enumerate(roles.groups):
-        filled = pl.all_horizontal(column.is_not_null() for column in cols(key))
-        key_hash = row_hash({name: schema[name] for name in key})
-        facts[f"group_{number}"] = pl.when(filled).then(key_hash)
+        facts[f"group_{number}"] = group_hash({name: schema[name] for name in key})
     if roles.id is not None:
         facts["id"] = canonical_text(col(roles.id), schema[roles.id])
     return [fact.alias(name) for name, fact in facts.items()]

@@ -6,7 +6,9 @@ import numpy as np
 
 from heldout.parts import Part
 from heldout.splitting.codes import Codes, Mask, PartCodes, span
-from heldout.splitting.structure import Structure
+from heldout.splitting.structure import Structure, Times
+
+Spans = dict[Part, tuple[float, float]]
 
 IN_ORDER = (Part.TRAIN, Part.TRAIN_DEV, Part.VALIDATION, Part.TEST)
 """The parts that the rules bind, from the earliest to the latest."""
@@ -59,14 +61,21 @@ def bits_by_code(codes: Codes, bits: PartCodes) -> PartCodes:
     return table
 
 
-def starts_of(time: Codes, parts: PartCodes) -> dict[Part, float]:
-    """When each part that has rows begins, the earliest part first."""
-    times = {part: time[parts == part.value] for part in IN_ORDER}
-    return {part: held.min() for part, held in times.items() if len(held)}
+def spans_of(time: Times, parts: PartCodes) -> Spans:
+    """The first and last time of each part that has rows, the earliest part first."""
+    times = ((part, time[parts == part.value]) for part in IN_ORDER)
+    return {part: (held.min(), held.max()) for part, held in times if len(held)}
+
+
+def starts_of(time: Times, parts: PartCodes) -> dict[Part, float]:
+    return {part: start for part, (start, _) in spans_of(time, parts).items()}
 
 
 def earlier_than(parts: PartCodes, part: Part) -> Mask:
-    return np.isin(parts, np.array(IN_ORDER[: IN_ORDER.index(part)], np.uint8), kind="sort")
+    earlier = np.zeros(len(parts), bool)
+    for other in IN_ORDER[: IN_ORDER.index(part)]:
+        earlier |= parts == other.value
+    return earlier
 
 
 def _broken(structure: Structure, parts: PartCodes) -> Iterator[str]:

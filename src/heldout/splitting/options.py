@@ -99,8 +99,10 @@ def parse_duration(duration: Duration) -> timedelta | float:
             f"{duration!r} is not a duration. Write a number and a unit, such as 30d or 12h "
             "(units: s, min, h, d, w, mo, y), or a plain number if the times are numbers."
         ) from None
-    if not 0 <= (length / _LONGEST if isinstance(length, timedelta) else length / 1e300) <= 1:
-        raise InputError(f"The duration {duration!r} is out of range: give zero to 1,000 years.")
+    if not 0 <= (length.total_seconds() if isinstance(length, timedelta) else length) < math.inf:
+        raise InputError(f"The duration {duration!r} is out of range: give zero or more.")
+    if isinstance(length, timedelta) and length > _LONGEST:
+        raise InputError(f"The duration {duration!r} is too long: the limit is 1,000 years.")
     return length
 
 

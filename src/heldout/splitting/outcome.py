@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,12 @@ def _explained(
     classes = no_strata(len(parts)) if classes is None else classes
     table = tally(classes, parts, (max(span(classes), len(names)), len(Part)))
     sizes = table.sum(axis=0)
+    if foreign := int(table[len(names) :].sum()) if names else 0:
+        # Counts by class would mislead: the second source probably spells its classes otherwise.
+        table, names = table[:0], ()
     notes = [*_class_notes(table, names), *_size_notes(assignment, structure, sizes)]
+    if foreign:
+        notes.append(say("Rows with a class that the first source lacks: {rows}.", rows=foreign))
     if ignored and structure.time is not None:
         notes.append(say("Time alone orders the parts, so nothing is stratified."))
     margin = None
@@ -101,11 +107,11 @@ def _explained(
 def _class_notes(table: Counts, names: Sequence[str]) -> Iterator[Phrase]:
     table = table[: len(names)]
     trained, tested = table[:, Part.TRAIN] > 0, table[:, Part.TEST] > 0
-    if untrained := [names[at] for at in np.flatnonzero(~trained & table.any(axis=1))]:
+    if untrained := list(compress(names, ~trained & table.any(axis=1))):
         yield say("No training row has the class {names}.", names=listed(untrained))
-    if lone := [names[at] for at in np.flatnonzero(trained & (table.sum(axis=1) == 1))]:
+    if lone := list(compress(names, trained & (table.sum(axis=1) == 1))):
         yield say("The class {names} has a single row, which trains.", names=listed(lone))
-    if rare := [names[at] for at in np.flatnonzero(~tested & (table.sum(axis=1) > 1))]:
+    if rare := list(compress(names, ~tested & (table.sum(axis=1) > 1))):
         yield say("No test row has the class {names}.", names=listed(rare))
 
 
@@ -120,25 +126,20 @@ def _size_notes(assignment: Assignment, structure: Structure, sizes: Counts) -> 
             "Rows purged because their label, group or copies cross a cut in time: {rows}.",
             rows=purged,
         )
-    kept = 1 - purged / len(parts)
-    for part, planned in assignment.planned.items():
-        slack = max(1, _MISSED_BY * len(parts))
-        if part == Part.TRAIN or planned * kept - slack <= sizes[part] <= planned + slack:
-            continue
-        rows, ties = int(sizes[part]), structure.ties()
-        if structure.time is not None or ties is None:
-            yield say(
-                "The {part} part has {rows} rows, not {planned}: the times allow nothing nearer.",
-                part=part,
-                rows=rows,
-                planned=planned,
-            )
-        else:
-            yield say(
-                "The {part} part has {rows} rows, not {planned}: groups and copies stay whole, "
-                "and the largest has {largest} rows.",
-                part=part,
-                rows=rows,
-                planned=planned,
-                largest=int(np.bincount(ties).max()),
-            )
+    kept, slack = 1 - purged / len(parts), max(1, _MISSED_BY * len(parts))
+    planned = assignment.planned
+    held = [part for part in planned if part != Part.TRAIN]
+    if all(planned[p] * kept - slack <= sizes[p] <= planned[p] + slack for p in held):
+        return
+    aim = " / ".join(f"{size:,}" for size in planned.values())
+    if structure.time is None and (ties := structure.ties()) is not None:
+        yield say(
+            "The sizes miss their aim of {aim} rows: groups and copies stay whole, and the "
+            "largest has {largest} rows.",
+            aim=aim,
+            largest=int(np.bincount(ties).max()),
+        )
+    elif structure.time is not None:
+        yield say(
+            "The sizes miss their aim of {aim} rows: the times allow no nearer cuts.", aim=aim
+        )

@@ -66,7 +66,7 @@ def fill_quotas(keys: Keys, strata: Codes, table: Counts, seed: int) -> PartCode
     quota_ends = np.cumsum(table[:, ::-1])
 
     def part_at(ranks: Counts) -> PartCodes:
-        return (last - np.searchsorted(quota_ends, ranks, "right") % (last + 1)).astype(dtype)
+        return np.asarray(last - np.searchsorted(quota_ends, ranks, "right") % (last + 1), dtype)
 
     is_cut = np.searchsorted(quota_ends, ends - in_cell, "right") < np.searchsorted(
         quota_ends, ends

@@ -29,7 +29,7 @@ def keep_whole(
         return periods, float((settled / shares).min())
     units, sizes = consecutive(ties[rows])
     held = tally(units, periods[rows], (len(sizes), len(shares)))
-    lots = mix(lowest_keys(keys[rows], units, len(sizes)), seed)
+    lots = mix(lowest_keys(keys, ties, span(ties))[np.unique(ties[rows])], seed)
     queues = [np.lexsort((lots, -column / sizes)) for column in held.T]
     if reluctance is not None:
         worst = np.zeros(len(sizes), np.int64)

@@ -1,5 +1,6 @@
 """What ties rows together: copies, groups and time. It binds every cut that is ever made."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -53,7 +54,7 @@ class Structure:
             taken["groups"] = connect(list(taken["group_keys"].T))
         return replace(self, **taken)
 
-    def grouped(self, keys: list[Codes], known: bool) -> "Structure":
+    def grouped(self, keys: Sequence[Codes], known: bool) -> "Structure":
         """These rows with groups: those that share a code in any key are linked."""
         several = np.stack(keys, axis=1) if len(keys) > 1 else None
         return replace(self, groups=connect(keys), known_groups=known, group_keys=several)

@@ -72,6 +72,14 @@ def split_table(
     return split_index(index, roles, target, options)
 
 
+def without_row_names(roles: Roles, table: Table) -> Roles:
+    """The roles with a nameless column of row numbers dropped: it would hide every copy."""
+    name = table.row_names
+    if name is None or name in (roles.id, roles.time, roles.target, *roles.drop):
+        return roles
+    return replace(roles, drop=(name, *roles.drop))
+
+
 def split_index(
     index: pl.DataFrame,
     roles: Roles,

@@ -23,9 +23,8 @@ def cut_in_time(
     parts, worth = keep_whole(periods, structure.keys, ties, shares, seed, reluctance)
     # Where groups last throughout, a part keeps its share of the time times its share of the
     # groups. The square roots of the sizes then waste the fewest rows.
-    for flatter in (np.sqrt(shares * np.sqrt(shares)), np.sqrt(shares)):
-        if worth >= 0.9 * np.count_nonzero(periods != GAP):
-            break
+    wasteful = not worth or np.count_nonzero(parts != periods) > len(parts) / 20
+    for flatter in (np.sqrt(shares * np.sqrt(shares)), np.sqrt(shares)) if wasteful else ():
         periods = _periods(time, settled, (flatter * len(time) / sum(flatter)).astype(np.int64))
         tried = keep_whole(periods, structure.keys, ties, shares, seed, reluctance)
         if tried[1] > 1.02 * worth:
