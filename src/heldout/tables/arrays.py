@@ -15,15 +15,16 @@ _SAMPLE = 4096
 
 def as_series(values: Any, name: str = "") -> pl.Series:
     """A list, or a NumPy, pandas, Polars or Arrow column, with null for each missing value."""
-    series = _converted(values, name).alias(name)
+    # Named last, since the methods of a series named like a pattern, `^a$`, find no column.
+    series = _converted(values, name).alias("")
     if series.dtype.is_float() and series.is_nan().any():
-        return series.fill_nan(None)
-    return series
+        series = series.fill_nan(None)
+    return series.alias(name)
 
 
 def factorize(values: Any) -> tuple[Codes, pl.Series]:
     """Each value's position among the sorted distinct values (-1 if missing), and those values."""
-    series = as_series(values, getattr(values, "name", None) or "")
+    series = as_series(values)
     if series.dtype in (pl.Categorical, pl.Enum):
         series = series.cast(pl.String)
     if series.null_count() == len(series):

@@ -15,6 +15,7 @@ Place = Callable[[int], str]
 """Where the row at a position is, for a message: `line 12`."""
 
 _BATCH_CELLS = 4_000_000
+_FEWEST_BATCH_ROWS = 20_000
 
 
 def row_number(position: int) -> str:
@@ -79,7 +80,7 @@ class FrameCells:
 
     def map(self, work: Callable[[pl.DataFrame], T], progress: Progress) -> list[T]:
         results, done = [], 0
-        for batch in self._batches(max(_BATCH_CELLS // len(self.schema), 20_000)):
+        for batch in self._batches(max(_BATCH_CELLS // len(self.schema), _FEWEST_BATCH_ROWS)):
             results.append(work(batch))
             done += len(batch)
             progress("Reading", done, self.count())

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +11,7 @@ from msgspec import structs
 
 from heldout.errors import InputError
 from heldout.tables.cells import Cells, FrameCells, Source, row_number
-from heldout.tables.dialects import SEPARATORS, guess_dialect, parse_rows
+from heldout.tables.dialects import SEPARATORS, guess_dialect, has_stray_quotes, parse_rows
 from heldout.tables.headers import Heading, find_heading
 from heldout.tables.limits import MOST_CELL_CHARACTERS
 from heldout.tables.options import ReadOptions
@@ -30,10 +30,9 @@ def open_delimited(text: Text, layout: Layout, options: ReadOptions) -> Source:
     dialect = guess_dialect("".join(head), text.encoding, options.separator)
     reader = _Reader(text, dialect, options.skip or 0)
     first = list(islice(reader.records(head, strict=False), _ROWS_SEEN))
-    heading = find_heading(
-        [row for _, row in first], options, text.name, lambda at: f"line {first[at][0]:,}"
-    )
-    reader = replace(reader, skip=first[heading.start][0] - 1)
+    lines, rows = [line for line, _ in first], [row for _, row in first]
+    heading = find_heading(rows, lines, options, text.name, "line")
+    reader = replace(reader, skip=lines[heading.start] - 1)
     if heading.start:
         # A title may hide the quoting of the table under it.
         below = "".join(head[reader.skip - (options.skip or 0) :])
@@ -78,7 +77,7 @@ class _Reader:
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Body:
     reader: _Reader
     heading: Heading
@@ -88,13 +87,13 @@ class _Body:
         text, dialect, names = self.reader.text, self.reader.dialect, self.heading.names
         if text.path.stat().st_size <= HEAD_BYTES:
             return FrameCells(self._frame(self._checked()))
-        last_line = self.reader.skip + len(text.head_lines())
-        early = list(
-            takewhile(lambda row: row[0] <= last_line, islice(self._checked(), _ROWS_SEEN))
-        )
-        if not early:
-            return FrameCells(self._frame(self._checked()))
-        if dialect.spaced or dialect.separator == " ":
+        try:
+            early = list(self._early_records())
+        except InputError:
+            early = []  # Only the whole file can tell stray quotes from a fault.
+        above = islice(text.lines(), early[0][0] if early else 0)
+        ends_in_cr = any(line.endswith("\r") for line in above)
+        if not early or ends_in_cr or dialect.spaced or dialect.separator == " ":
             return TextFile(*self._rewritten(), names, 1)
         return TextFile(
             text.as_utf8(),
@@ -110,6 +109,13 @@ class _Body:
             return row_number(position)
         line, _ = next(islice(self.reader.records(), position + self.heading.present, None))
         return f"line {line:,}"
+
+    def _early_records(self) -> Iterator[Record]:
+        size = 0
+        for record in islice(self._checked(), _ROWS_SEEN):
+            yield record
+            if (size := size + sum(map(len, record[1]))) > 4 * HEAD_BYTES:
+                return
 
     def _checked(self) -> Iterator[Record]:
         fitter = RowFitter(self.heading, self.reader.text.name, self.reader.dialect.separator)
@@ -136,7 +142,9 @@ class _Body:
         return frame.select(pl.when(pl.all() != "").then(pl.all()))
 
     def _rewritten(self) -> tuple[Path, Dialect]:
-        path, separator = scratch_file(), self.reader.dialect.separator
+        reader, path, separator = self.reader, scratch_file(), self.reader.dialect.separator
+        if has_stray_quotes(lambda: islice(reader.text.lines(), reader.skip, None), separator):
+            self.reader = replace(reader, dialect=structs.replace(reader.dialect, quoted=False))
         with path.open("w", encoding="utf-8", newline="") as file:
             file.write("rows\n")
             # With both line-end characters in the terminator, cells that hold either are quoted.

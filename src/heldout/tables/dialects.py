@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -30,7 +30,7 @@ def guess_dialect(text: str, encoding: str, separator: str | None) -> Dialect:
     line_end = "\r\n" if filled and filled[0].endswith("\r\n") else "\n"
     spaced = separator != " " and re.search(f'{re.escape(separator)} +"', _QUOTED.sub("", text))
     return Dialect(
-        separator, not _has_stray_quotes(lines, separator), encoding, line_end, bool(spaced)
+        separator, not has_stray_quotes(lambda: lines, separator), encoding, line_end, bool(spaced)
     )
 
 
@@ -70,7 +70,9 @@ def _agreement(lines: list[str], separator: str) -> float:
     """The share of rows that have the commonest number of cells, or 0 if that number is one."""
     # Only in tab-separated text are stray quotes too common to go by.
     dialect = Dialect(
-        separator, quoted=separator != "\t" or not _has_stray_quotes(lines, "\t"), spaced=True
+        separator,
+        quoted=separator != "\t" or not has_stray_quotes(lambda: lines, "\t"),
+        spaced=True,
     )
     widths = [len(row) for row in _lenient_rows(lines, dialect)] or [1]
     width, rows = Counter(reversed(widths)).most_common(1)[0]
@@ -83,23 +85,25 @@ def _is_aligned_by_spaces(lines: list[str]) -> bool:
     return len(rows) > 1 and len(rows[0]) > 1 and len(set(map(len, rows))) == 1 and has_numbers
 
 
-def _has_stray_quotes(lines: list[str], separator: str) -> bool:
+def has_stray_quotes(lines: Callable[[], Iterable[str]], separator: str) -> bool:
     """Whether every line is a whole row as it stands, while its quotes would join or break rows."""
-    filled = [line for line in lines if line.strip()]
-    if not any('"' in line for line in filled) or separator == " ":
-        return False
-    if len({line.count(separator) for line in filled}) > 1 or separator not in filled[0]:
-        return False
+    filled, width = 0, None
+    enclosed: Counter[bool] = Counter()
+    for line in filter(str.strip, lines()):
+        filled, width = filled + 1, width or line.count(separator)
+        if not width or line.count(separator) != width:
+            return False
+        if '"' in line:
+            cells = (cell.strip() for cell in line.split(separator) if '"' in cell)
+            enclosed.update(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells)
     # Quotes around whole cells show that the file uses them, whatever else is wrong with it.
-    cells = (cell.strip() for line in filled for cell in line.split(separator) if '"' in cell)
-    enclosed = Counter(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells)
-    if enclosed[True] > 2 * enclosed[False]:
+    if enclosed[True] >= 2 * enclosed[False] or separator == " ":
         return False
     try:
-        rows = sum(1 for _ in parse_rows(filled, Dialect(separator), strict=True))
-    except csv.Error:
-        return True
-    return rows < len(filled)
+        rows = parse_rows(filter(str.strip, lines()), Dialect(separator), strict=True)
+        return sum(1 for _ in rows) < filled
+    except csv.Error as error:
+        return "limit" not in str(error)
 
 
 def _lenient_rows(lines: list[str], dialect: Dialect) -> list[list[str]]:

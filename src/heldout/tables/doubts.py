@@ -31,7 +31,7 @@ def lost(cell: pl.Expr, value: pl.Expr) -> pl.Expr:
 
 
 def lost_unless(missing: list[str]) -> Doubt:
-    return lambda cell, value: value.is_null() & ~cell.cast(pl.String).is_in(missing)
+    return lambda cell, value: value.is_null() & ~cell.is_in(missing)
 
 
 def unseen(texts: pl.Series, dtype: pl.DataType) -> Doubt:
@@ -61,7 +61,7 @@ def fraction(_: pl.Expr, value: pl.Expr) -> pl.Expr:
 
 def leading_zero(is_plain: bool) -> Doubt:
     def doubt(cell: pl.Expr, value: pl.Expr) -> pl.Expr:
-        text = cell.cast(pl.String) if is_plain else cell.cast(pl.String).str.strip_chars()
+        text = cell if is_plain else cell.str.strip_chars()
         return text.str.starts_with("0") & (value >= 1)
 
     return doubt

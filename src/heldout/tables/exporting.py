@@ -194,7 +194,8 @@ def _copy_lines(
         for pieces in in_parallel(dealt, numbered_rows()):
             for sink, piece in zip(sinks, pieces, strict=True):
                 sink.write(piece)
-    options = {"separator": dialect.separator, "quote_char": '"' if dialect.quoted else None}
+    quote = '"' if dialect.quoted else None
     return {
-        part: pl.scan_csv(path, infer_schema=False, **options) for part, path in scratch.items()
+        part: pl.scan_csv(path, infer_schema=False, separator=dialect.separator, quote_char=quote)
+        for part, path in scratch.items()
     }

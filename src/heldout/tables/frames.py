@@ -49,7 +49,7 @@ def to_pandas(frame: pl.DataFrame) -> "pd.DataFrame":
     for name, dtype in frame.schema.items():
         # scikit-learn's imputers look for NaN, not None.
         if dtype == pl.String:
-            columns[name][frame.get_column(name).is_null().to_numpy()] = np.nan
+            columns[name][frame.get_column(name).alias("").is_null().to_numpy()] = np.nan
     return pd.DataFrame(columns)
 
 

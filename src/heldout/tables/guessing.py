@@ -45,9 +45,14 @@ class Guesser:
     place: Place
     options: ReadOptions
     like: dict[str, Column]
+    name: str = ""
 
     def guess(self, cells: pl.Series) -> Guess:
-        like, kind = self.like.get(cells.name), _stored_kind(cells.dtype)
+        # A series named like a pattern, `^a$`, would match no column in its own methods.
+        return replace(self, name=cells.name)._guess(cells.alias("cell"))
+
+    def _guess(self, cells: pl.Series) -> Guess:
+        like, kind = self.like.get(self.name), _stored_kind(cells.dtype)
         if like and like.kind == "string":
             return self._string(cells, like)
         if cells.dtype in (pl.String, pl.Categorical, pl.Enum) or not cells.count():
@@ -56,7 +61,7 @@ class Guesser:
             return self._converted(cells, like)
         if kind == "string":
             return self._string(cells, None)
-        column = Column(cells.name, kind, self.options.missing)
+        column = Column(self.name, kind, self.options.missing)
         if not (cells.dtype.is_integer() or cells.dtype.is_decimal()):
             return Guess(column)
         is_too_long = (cells.cast(pl.Float64).abs() >= LONGEST_EXACT).any()
@@ -64,7 +69,7 @@ class Guesser:
 
     def _converted(self, cells: pl.Series, like: Column) -> Guess:
         """Stored values, which may be of another kind than the one that is due."""
-        column = Column(cells.name, like.kind, self._missing(like), formats=like.formats)
+        column = Column(self.name, like.kind, self._missing(like), formats=like.formats)
         if like.kind == _stored_kind(cells.dtype):
             return Guess(column)
         misfits = (parse_series(cells, column).is_null() & _texts(cells).is_not_null()).arg_true()
@@ -79,7 +84,7 @@ class Guesser:
         texts = stripped.gather(rows)
         if texts.is_empty():
             return self._empty(cells, like, dtype)
-        best, *rivals = best_readings(texts, like, self.options)
+        best, *rivals = best_readings(texts, self.name, like, self.options)
         strays = texts.gather(best.misfits.head(MOST_STRAYS + 1)).to_list()
         if strays and like:
             raise self._misfit(like, rows[best.misfits[0]], strays[0])
@@ -102,7 +107,7 @@ class Guesser:
     def _empty(self, cells: pl.Series, like: Column | None, dtype: pl.DataType) -> Guess:
         doubt = doubts.unseen(cells, dtype)
         if like:
-            return Guess(Column(cells.name, like.kind, like.missing), doubt)
+            return Guess(Column(self.name, like.kind, like.missing), doubt)
         column = self._string(cells, None).column
         return Guess(column, doubt, is_empty=not parse_series(cells, column).count())
 
@@ -117,7 +122,7 @@ class Guesser:
             return guess
         return replace(
             guess,
-            note=f"{cells.name!r} is read as text, though most of it is "
+            note=f"{self.name!r} is read as text, though most of it is "
             f"{_PLURALS[best.column.kind]}: {self.place(rows[at])} has {texts[at][:40]!r}. "
             "If that means a missing value, say so with --missing.",
         )
@@ -125,14 +130,14 @@ class Guesser:
     def _identifiers(self, cells: pl.Series, texts: pl.Series) -> Guess:
         guess = self._string(cells, None)
         has_zeros = texts.str.contains(r"^0\d").any()
-        note = f"{cells.name!r} is read as text, since it has leading zeros." if has_zeros else None
+        note = f"{self.name!r} is read as text, since it has leading zeros." if has_zeros else None
         return Guess(guess.column, doubts.either(guess.doubt, doubts.fraction), note)
 
     def _string(self, cells: pl.Series, like: Column | None) -> Guess:
         texts = _texts(cells)
         plain = not texts.str.contains(doubts.NOT_PLAIN).any()
         missing = self._missing(like) if like else (*MISSING, *self.options.missing)
-        column = Column(cells.name, "string", missing, plain, key=bool(like and like.key))
+        column = Column(self.name, "string", missing, plain, key=bool(like and like.key))
         doubt = doubts.not_plain(cells.dtype) if plain else None
         if like or "NA" in self.options.missing:
             return Guess(column, doubt)
@@ -151,8 +156,8 @@ class Guesser:
     def _stray_note(self, column: Column, strays: Sequence[str], first: int) -> str:
         return (
             f"{column.name!r} holds {_PLURALS[column.kind]}, but for "
-            f"{listed(text[:40] for text in dict.fromkeys(strays))} (first on {self.place(first)}), "
-            "read as missing. Mend that, or keep the column as text with --text."
+            f"{listed(text[:40] for text in dict.fromkeys(strays))}, read as missing (first on "
+            f"{self.place(first)}). Mend that, or keep the column as text with --text."
         )
 
     def _misfit(self, like: Column, row: int, text: str) -> InputError:
@@ -165,7 +170,7 @@ class Guesser:
 def _texts(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.String:
         return cells
-    return cells.to_frame().select(as_text(pl.first(), cells.dtype).alias(cells.name)).to_series()
+    return cells.to_frame().select(as_text(pl.first(), cells.dtype)).to_series()
 
 
 def _stored_kind(dtype: pl.DataType) -> Kind:

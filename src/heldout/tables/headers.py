@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -13,6 +13,7 @@ from heldout.tables.parsing import is_missing
 
 Row = Sequence[str]
 _MOST_TITLE_ROWS = 40
+_SENTENCE = 20
 _BODY_CELLS = 40_000
 _VALUE = re.compile(
     r"[-+−(]?[$€£¥]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?[%)]?|true|false|-?inf"
@@ -37,14 +38,20 @@ class Heading:
 
 
 def find_heading(
-    rows: Sequence[Row], options: ReadOptions, name: str, place: Callable[[int], str]
+    rows: Sequence[Row], lines: Sequence[int], options: ReadOptions, name: str, unit: str
 ) -> Heading:
-    """From the first rows of a file, none of them empty."""
+    """From the first rows of a file, none of them empty, and the `line` or `row` each is on."""
+
+    def place(position: int) -> str:
+        return f"{unit} {lines[position]:,}"
+
     if not rows:
         raise InputError(f"{name} is empty. Give a file with a row for each example.")
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     check_width(max(map(len, rows)), name)
-    start = _first_row(rows, width, options.header) if options.skip is None else 0
+    start = 0
+    if options.skip is None:
+        start = _after_details(rows, lines) or _first_row(rows, width, options.header)
     first, body = rows[start], rows[start + 1 :]
     notes = [f"Skipped what stands above {place(start)} (--skip)."] if start else []
     present = _is_header(first, body) if options.header is None else options.header
@@ -59,6 +66,12 @@ def find_heading(
             f"{name} has a second header, such as a row of units, on {place(start + 1)}. "
             "Delete that row, use --skip if it has the names, or --header if it is data."
         )
+    if (
+        options.header is None
+        and not (votes := _votes(first, body))["name"]
+        and (votes["value"] or votes["seen"])
+    ):
+        notes.append("The first row is taken as the header (--no-header).")
     names, unnamed = column_names(_aligned(first, body), f"{name}, {place(start)},")
     return Heading(start, True, names, unnamed, tuple(notes))
 
@@ -89,6 +102,18 @@ def _aligned(header: Row, body: Sequence[Row]) -> Row:
         return [*header, ""]
     are_row_names = len({row[0] for row in body}) == len(body) > 1 and len(header) > 1
     return ["", *header] if are_row_names else header
+
+
+def _after_details(rows: Sequence[Row], lines: Sequence[int]) -> int:
+    """The position of a plain header under a blank line and pairs such as `Exported by, me`."""
+    for at in range(1, min(_MOST_TITLE_ROWS, len(rows))):
+        if _filled(rows[at - 1]) > 2:
+            break
+        if lines[at] > lines[at - 1] + 1 and _filled(rows[at]) == len(rows[at]) > 1:
+            votes = _votes(rows[at], rows[at + 1 : at + 200])
+            if votes["name"] and not (votes["value"] or votes["seen"]) and rows[at] != rows[0]:
+                return at
+    return 0
 
 
 def _first_row(rows: Sequence[Row], width: int, header: bool | None) -> int:
@@ -167,7 +192,8 @@ def _is_numbering(first: Row, body: Sequence[Row]) -> bool:
 def _votes(row: Row, body: Sequence[Row]) -> Counter[str]:
     """What each cell of `row` is, beside the column under it.
 
-    Over numbers or dates it is a `name` or a `value`; over categories, `seen` or `unseen`.
+    Over numbers or dates it is a `name` or a `value`; over categories or sentences, it is like
+    those (`seen`) or not (`unseen`).
     """
     depth = max(_BODY_CELLS // len(row), 10)
     below = [other for other in body[:depth] if len(other) == len(row) and other != row]
@@ -181,4 +207,6 @@ def _votes(row: Row, body: Sequence[Row]) -> Counter[str]:
             votes["value" if _VALUE.fullmatch(cell) else "name"] += 1
         elif len(counts) <= len(column) / 2:
             votes["seen" if cell in counts else "unseen"] += 1
+        elif sum(map(len, texts)) > _SENTENCE * len(texts):
+            votes["seen" if len(cell) > _SENTENCE else "unseen"] += 1
     return votes

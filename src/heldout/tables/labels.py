@@ -20,7 +20,7 @@ _SAME_TRUTH = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 def infer_target(values: pl.Series, task: Task | None = None, positive: object = None) -> Target:
     """The task that these labels set, unless `task` says so."""
-    name, labels = values.name, as_series(values, values.name).drop_nulls()
+    name, labels = values.name, as_series(values).drop_nulls()
     if task is not None and task not in get_args(Task):
         raise unknown_name("task", task, get_args(Task))
     if labels.is_empty():
@@ -28,7 +28,7 @@ def infer_target(values: pl.Series, task: Task | None = None, positive: object =
     if task == "regression" or (task is None and _are_amounts(labels)):
         _check_amounts(values, positive)
         return Target(name, "regression")
-    counts, notes = _class_counts(labels, chosen=task is not None)
+    counts, notes = _class_counts(labels, name, chosen=task is not None)
     classes = _in_order(list(counts))
     _check_classes(name, classes, task)
     target = Target(name, task or ("binary" if len(classes) == 2 else "multiclass"), classes)
@@ -102,7 +102,7 @@ def _are_amounts(labels: pl.Series) -> bool:
 
 
 def _amounts(values: pl.Series, name: str) -> pl.Series:
-    values = as_series(values, name)
+    values = as_series(values)
     if values.dtype.is_temporal():
         raise InputError(f"{name!r} holds dates. Make it a number, such as days from a start.")
     if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
@@ -128,8 +128,9 @@ def _check_amounts(values: pl.Series, positive: object) -> None:
         )
 
 
-def _class_counts(labels: pl.Series, chosen: bool) -> tuple[Counter[str], tuple[str, ...]]:
-    name = labels.name
+def _class_counts(
+    labels: pl.Series, name: str, chosen: bool
+) -> tuple[Counter[str], tuple[str, ...]]:
     distinct, sizes = labels.alias("label").value_counts().get_columns()
     mostly_unique = len(distinct) > max(MOST_NUMBERED_CLASSES, len(labels) / 2)
     if len(distinct) > MOST_CLASSES or (mostly_unique and not chosen):

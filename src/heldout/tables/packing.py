@@ -105,7 +105,8 @@ def _only_member(path: Path) -> str:
     names = [name for name in names if not name.startswith("__MACOSX/")]
     if len(names) != 1:
         raise InputError(
-            f"{path.name} holds {len(names):,} files ({listed(names)}). Unpack it and name the table."
+            f"{path.name} holds {len(names):,} files ({listed(names)}). "
+            "Unpack it and name the table."
         )
     return names[0]
 

@@ -90,7 +90,7 @@ def _date(cell: pl.Expr, dtype: pl.DataType, column: Column) -> pl.Expr:
     ]
     # %Y also takes the 24 of 1/2/24, as a year in antiquity.
     modern = [pl.when(date >= pl.datetime(1000, 1, 1)).then(date) for date in readings]
-    return pl.coalesce(modern or [pl.when(False).then(text).cast(pl.Datetime("us"), strict=False)])
+    return pl.coalesce(*modern, pl.when(text.is_null()).then(pl.lit(None, pl.Datetime("us"))))
 
 
 def _stored_number(cell: pl.Expr, dtype: pl.DataType) -> pl.Expr:

@@ -14,7 +14,8 @@ from heldout.tables.schema import Column
 MOST_STRAYS = 5
 _TRIED_FIRST = 40
 _UNIT = re.compile(
-    r"[-+(]?([$€£¥₹]|US\$|NT\$) ?[-\d].*|[-+(]?[\d.,' ]*\d(?: ?([%€£元]|°[CF]|kg|cm)| ([^\W\d_]{1,8}))\)?"
+    r"[-+(]?([$€£¥₹]|US\$|NT\$) ?[-\d].*"
+    r"|[-+(]?[\d.,' ]*\d(?: ?([%€£元]|°[CF]|kg|cm)| ([^\W\d_]{1,8}))\)?"
 )
 _TRUTH = "(?i)^(true|false)$"
 _THOUSANDS_POINTS = r"^-?(0|[1-9]\d{0,2}(\.\d{3})*)$"
@@ -50,9 +51,11 @@ class Reading(NamedTuple):
     misfits: pl.Series
 
 
-def best_readings(texts: pl.Series, like: Column | None, options: ReadOptions) -> list[Reading]:
+def best_readings(
+    texts: pl.Series, name: str, like: Column | None, options: ReadOptions
+) -> list[Reading]:
     """The reading that fits most of these stripped cells, and any rival that fits as many."""
-    name, kind, given = texts.name, like and like.kind, options.date_format
+    kind, given = like and like.kind, options.date_format
     if kind == "boolean":
         return [_try_reading(texts, Column(name, "boolean"))]
     if kind == "date":
@@ -77,7 +80,7 @@ def _number_readings(texts: pl.Series, name: str, decimal: str | None) -> list[R
     odd = texts.cast(pl.Float64, strict=False).is_null().arg_true()
     readings = [] if decimal == "," else [Reading(point, odd)]
     could_be_grouped = texts.head(_TRIED_FIRST).str.contains(_THOUSANDS_POINTS).all()
-    if odd.is_empty() and not decimal == "," and not could_be_grouped:
+    if odd.is_empty() and decimal != "," and not could_be_grouped:
         return readings
     examples = texts.gather(odd.head(_TRIED_FIRST))
     formatted = structs.replace(point, formatted=True, unit=_unit(examples))
@@ -117,9 +120,10 @@ def _unit(examples: pl.Series) -> str:
 def _best(readings: list[Reading], texts: pl.Series) -> list[Reading]:
     fewest = min(len(reading.misfits) for reading in readings)
     first, *others = (reading for reading in readings if len(reading.misfits) == fewest)
-    values = parse_series(texts, first.column) if others else None
-    rivals = (other for other in others if not parse_series(texts, other.column).equals(values))
-    return [first, *list(rivals)[:1]]
+    for other in others:
+        if not parse_series(texts, other.column).equals(parse_series(texts, first.column)):
+            return [first, other]
+    return [first]
 
 
 def _date_reading(texts: pl.Series, name: str, month_first: bool) -> Reading:

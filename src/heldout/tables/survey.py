@@ -105,7 +105,7 @@ class Survey:
         def work(batch: pl.DataFrame) -> tuple[tuple[bool, ...], pl.DataFrame]:
             parsed = batch.lazy().select(values).collect()
             pairs = {
-                f"{side} {at}": frame.get_column(name)
+                f"{side} {at}": _as_strings(frame.get_column(name))
                 for side, frame in (("cell", batch), ("value", parsed))
                 for at, name in enumerate(doubts)
             }
@@ -156,6 +156,10 @@ def _habit(column: Column) -> str:
     if column.kind == "number":
         return column.decimal
     return next((form[:2] for form in column.formats if form[:2] != "%Y" and "%m" in form), "")
+
+
+def _as_strings(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
 
 
 def _selecting(wanted: list[pl.Expr]) -> Callable[[pl.DataFrame], pl.DataFrame]:

@@ -1,7 +1,6 @@
 """A file's bytes as lines of text."""
 
 import codecs
-import io
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from heldout.tables.limits import MOST_ROW_BYTES
 from heldout.tables.packing import scratch_file
 
 HEAD_BYTES = 1_000_000
+_DETECTED_BYTES = 1_000_000
 _FEWEST_LINES = 20
 
 
@@ -19,13 +19,14 @@ class Text:
     def __init__(self, path: Path, name: str, encoding: str | None) -> None:
         self.path, self.name = path, name
         with path.open("rb") as file:
-            head = file.read(HEAD_BYTES)
+            head = file.read(_DETECTED_BYTES)
         self.encoding = self._codec(encoding or _detected(head))
 
     def lines(self) -> Iterator[str]:
         """Every line, with the line end that it has."""
         # Undecodable bytes become lone surrogates, which lets the error name their line.
-        with self._open(newline="", errors="surrogateescape") as file:
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        with self.path.open(encoding=encoding, newline="", errors="surrogateescape") as file:
             number = 0
             try:
                 while line := file.readline(MOST_ROW_BYTES):
@@ -42,28 +43,24 @@ class Text:
                 ) from None
 
     def head_lines(self) -> list[str]:
-        lines, size = [], 0
+        """About the first megabyte, if possible not ending inside a quoted cell."""
+        lines, size, quotes = [], 0, 0
         for line in self.lines():
             lines.append(line)
-            size += len(line)
-            if size > HEAD_BYTES and (len(lines) >= _FEWEST_LINES or size > 8 * HEAD_BYTES):
+            size, quotes = size + len(line), quotes + line.count('"')
+            is_enough = size > HEAD_BYTES and len(lines) >= _FEWEST_LINES
+            if (is_enough and quotes % 2 == 0) or size > 4 * _DETECTED_BYTES:
                 break
         return lines
 
     def as_utf8(self) -> Path:
-        """The file itself if Polars can scan it, or else a copy in UTF-8 with LF line ends."""
-        ends_in_cr = any(line.endswith("\r") for line in self.head_lines())
-        if self.encoding.startswith("utf-8") and not ends_in_cr:
+        """The file itself, or a copy if it is in another encoding."""
+        if self.encoding.startswith("utf-8"):
             return self.path
         copy = scratch_file()
         with copy.open("w", encoding="utf-8", newline="") as file:
-            lines = self.lines()
-            file.writelines((line.rstrip("\r\n") + "\n" for line in lines) if ends_in_cr else lines)
+            file.writelines(self.lines())
         return copy
-
-    def _open(self, newline: str, errors: str) -> io.TextIOWrapper:
-        reading = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        return self.path.open(encoding=reading, newline=newline, errors=errors)
 
     def _codec(self, encoding: str | None) -> str:
         if encoding is None:
@@ -88,7 +85,7 @@ class Text:
 
 def _detected(head: bytes) -> str | None:
     # Text that starts as ASCII may go on as UTF-8.
-    found = chardet.detect(head, max_bytes=HEAD_BYTES, prefer_superset=True, compat_names=False)[
-        "encoding"
-    ]
+    found = chardet.detect(
+        head, max_bytes=_DETECTED_BYTES, prefer_superset=True, compat_names=False
+    )["encoding"]
     return "utf-8" if found == "cp1252" and head.isascii() else found

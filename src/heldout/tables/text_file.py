@@ -131,16 +131,29 @@ class TextFile:
             cells = self.parse(block)
         except pl.exceptions.PolarsError as error:
             raise IrregularError from error
-        first, last = cells.to_series(0), cells.to_series(-1)
-        repeats_header = (first == first.name).any() and (last == last.name).any()
-        if repeats_header or self._has_gaps(cells, block) or _has_huge_cell(cells, block):
+        ends = (cells.to_series(0), cells.to_series(-1))
+        repeats_header = all((column == column.name).any() for column in ends)
+        if (
+            repeats_header
+            or self._joins_rows(cells, block)
+            or self._has_gaps(cells, block)
+            or _has_huge_cell(cells, block)
+        ):
             raise IrregularError
         return cells
+
+    def _joins_rows(self, cells: pl.DataFrame, block: bytes) -> bool:
+        """Whether two stray quotes may have made one cell of several whole rows."""
+        if not self.dialect.quoted or b'"' not in block or cells.width == 1:
+            return False
+        lines = block.count(b"\n") + (not block.endswith(b"\n"))
+        separators = self.dialect.separator.encode()
+        return lines > len(cells) and block.count(separators) == lines * (cells.width - 1)
 
     def _has_gaps(self, cells: pl.DataFrame, block: bytes) -> bool:
         """Whether a row is empty or short. Polars pads such rows without a word."""
         blank = pl.all().str.strip_chars().fill_null("") == ""
-        last = cells.to_series(-1)
+        last = cells.to_series(-1).alias("")
         suspects = cells.filter(last.is_null() | (last <= " "))
         if suspects.is_empty():
             return False

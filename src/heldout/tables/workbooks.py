@@ -40,7 +40,7 @@ def _table_in(
     filled = texts.with_columns(filled=is_filled).get_column("filled").arg_true()
     filled = filled.filter(filled >= (options.skip or 0))
     first = texts[filled.head(_ROWS_SEEN)].fill_null("").rows()
-    heading = find_heading(first, options, name, lambda at: f"row {filled[at] + 1:,}")
+    heading = find_heading(first, (filled.head(_ROWS_SEEN) + 1).to_list(), options, name, "row")
     rows = filled[heading.start + heading.present :]
     frame = _typed(book, sheet, texts, rows)
     frame.columns = list(heading.names)
@@ -82,11 +82,12 @@ def _typed(book: Any, sheet: str, texts: pl.DataFrame, rows: pl.Series) -> pl.Da
     """Each column in its own type if all its cells share one, and as text if not."""
     if rows.is_empty():
         return texts.clear()
-    start = rows[0]
+    start: int = rows[0]
 
     def load(**types: Any) -> pl.DataFrame:
         loaded = book.load_sheet(sheet, header_row=None, skip_rows=start, **types)
-        return pl.DataFrame(loaded)[rows - start]
+        frame: pl.DataFrame = pl.DataFrame(loaded)[rows - start]
+        return frame
 
     typed, texts = load(schema_sample_rows=None), texts[rows]
     mixed = [

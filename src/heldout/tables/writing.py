@@ -49,7 +49,7 @@ def write_frames(frames: Mapping[Path, pl.LazyFrame], layout: Layout) -> None:
 
 @contextmanager
 def drafted(path: Path, layout: Layout) -> Iterator[Path]:
-    """A file to write UTF-8 to. It becomes `path`, encoded and compressed, only once it is whole."""
+    """A file to write UTF-8 to, which becomes `path`, encoded and compressed, once it is whole."""
     draft = path.with_name(f".{path.name}.{scratch_file().name[:8]}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -108,7 +108,7 @@ def _convert(draft: Path, path: Path, layout: Layout) -> None:
             packed(path, layout.compression) as raw,
         ):
             if layout.dialect.encoding == "utf-8":
-                shutil.copyfileobj(text.buffer, raw)
+                raw.writelines(piece.encode() for piece in iter(lambda: text.read(1 << 20), ""))
             else:
                 with io.TextIOWrapper(raw, layout.dialect.encoding, newline="") as encoded:
                     shutil.copyfileobj(text, encoded)
@@ -122,7 +122,7 @@ def _write_sheet(frame: pl.DataFrame, path: Path, sheet: str | None) -> None:
     from xlsxwriter import Workbook
 
     cells = frame.select(_sheet_cell(name, dtype) for name, dtype in frame.schema.items())
-    lengths = (column.str.len_chars() for column in cells if column.dtype == pl.String)
+    lengths = (column.alias("").str.len_chars() for column in cells if column.dtype == pl.String)
     is_long = any((length > _MOST_SHEET_CHARACTERS).any() for length in lengths)
     if len(frame) > MOST_SHEET_ROWS or frame.width > _MOST_SHEET_COLUMNS or is_long:
         raise InputError(

@@ -1,0 +1,126 @@
+from datetime import datetime
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from heldout.errors import InputError
+from heldout.tables import survey
+from heldout.tables.reading import read_table
+from tests.tables.samples import read_cells, read_text
+
+NUMBERS = [str(number) for number in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["85", "85.0", " 8.5e1 ", "+85", "８５"], [85] * 5),
+        (["1", "NA", "?", "", "n/a", "NaN", "None", "#DIV/0!", "inf"], [1] + [None] * 8),
+        (["1,234.5", "12", "−3", "(4.5)", "6-"], [1234.5, 12, -3, -4.5, -6]),
+        (["1.234,5", "0,25", "1\xa0000"], [1234.5, 0.25, 1000]),
+        (["1,234", "12,000"], [1234, 12000]),
+        (["1.234", "12.000"], [1.234, 12]),
+        (["$1,200", "$5.50", "-$3"], [1200, 5.5, -3]),
+        (["12.3%", "7 %"], [0.123, 0.07]),
+        (["3 kg", "4.5 kg"], [3, 4.5]),
+        (["3 kg", "4 lb"], ["3 kg", "4 lb"]),
+        (["007", "12"], ["007", "12"]),
+        (["9007199254740993", "1"], ["9007199254740993", "1"]),
+        (["TRUE", "false", "NA"], [True, False, None]),
+        (["US", "NA", "DE", ""], ["US", "NA", "DE", None]),
+        (["OK", "NA", "NG"], ["OK", None, "NG"]),
+        ([" e\u0301 ", "None", "unknown", "NA", "?"], ["é", "None", "unknown", None, None]),
+        (["+", "-"], ["+", "-"]),
+        (["1.2.10", "1.10.2"], ["1.2.10", "1.10.2"]),
+    ],
+)
+def test_cells_get_their_values(cells, values):
+    assert read_cells(cells) == values
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-03-14", "2024/3/14", "2024.03.14", "2024年3月14日", "14/03/2024", "3/14/2024",
+        "3/14/24", "14.03.2024", "14-03-2024", "14 Mar 2024", "14 March 2024", "14-Mar-24",
+        "Mar 14, 2024", "March 14 2024", "2024-03-14 00:00", "2024-03-14T00:00:00.000Z",
+        "2024-03-14T08:00:00+08:00", "2024-03-13 19:00:00 -0500", "2024-03-14 00:00:00 UTC",
+        "3/14/2024 12:00:00 AM", "2024/3/14 0:00",
+    ],
+)  # fmt: skip
+def test_dates_in_any_spelling(text):
+    assert read_cells([text, "2024-03-14 00:00:00", ""]) == [datetime(2024, 3, 14)] * 2 + [None]
+
+
+def test_a_column_of_dates_has_one_format(tmp_path, either_size):
+    early = "".join(f"{day:02d}/12/2017,1\n" for day in range(1, 13)) * 3
+    table = read_text(tmp_path, f"day,y\n{early}30/11/2018,0\n")
+    assert table.frame()[0, "day"] == datetime(2017, 12, 1)
+    with pytest.raises(InputError, match=r"line 2, has '01/12/2017' in 'day'.*'%m/%d/%Y'"):
+        read_text(tmp_path, f"day,y\n{early}").frame()
+    told = read_text(tmp_path, f"day,y\n{early}", date_format="%m/%d/%Y")
+    assert told.frame()[0, "day"] == datetime(2017, 1, 12)
+
+
+def test_other_columns_settle_what_one_leaves_open(tmp_path):
+    dates = read_text(tmp_path, "a,b\n01/02/2024,01/30/2024\n")
+    assert dates.frame()[0, "a"] == datetime(2024, 1, 2)
+    assert read_text(tmp_path, "a;b;c\n1,234;0,5;2.000\n").frame().row(0) == (1.234, 0.5, 2000)
+    with pytest.raises(InputError, match="line 2, has '1,234' in 'a'.*--decimal"):
+        read_text(tmp_path, "a;b\n1,234;5\n")
+    assert read_text(tmp_path, "a;b\n1,234;5\n", decimal=",").frame()[0, "a"] == 1.234
+
+
+def test_options_override_kinds():
+    assert read_cells(["1", "-999.0", "lost"], missing=("-999", "lost")) == [1, None, None]
+    assert read_cells(["1.10", "NA"], text=("x",)) == ["1.10", None]
+    assert read_cells(["20240314"], date_format="%Y%m%d") == [datetime(2024, 3, 14)]
+
+
+def test_a_stray_cell_neither_turns_numbers_to_text_nor_goes_unsaid(tmp_path, either_size):
+    table = read_text(tmp_path, "\n".join(["x", *NUMBERS * 2, "about 5", "1"]))
+    assert table.frame()["x"].to_list()[-3:] == [39, None, 1]
+    assert "'about 5', read as missing (first on line 82)" in table.notes[0]
+
+
+def test_many_odd_cells_make_text_with_a_note(either_size):
+    table = read_table({"x": [*NUMBERS * 3, *["X"] * 6]})
+    assert table.frame()["x"].to_list()[-7:-5] == ["39", "X"]
+    assert "row 121 has 'X'" in table.notes[0]
+
+
+POOLS = [
+    NUMBERS, ["0", "1"], ["1.5", "0.25"], ["007"], ["1,5"], ["1,234"], ["1.234"], ["NA", "", "?"],
+    ["none"], ["x", "y"], ["US", "DE"], ["true", "false"], [" 3"], ["é", "e\u0301"], ["inf", "NaN"],
+    ["01/02/2024"], ["13/02/2024"], ["2024-01-02", "2024-01-02 03:04"], ["9007199254740993"],
+    ["$4", "$5"],
+]  # fmt: skip
+
+
+@st.composite
+def mixtures(draw):
+    cells = []
+    for pool in draw(st.lists(st.sampled_from(POOLS), min_size=1, max_size=3)):
+        cells += (pool * 60)[: draw(st.sampled_from([1, 2, 7, 60]))]
+    return cells, draw(st.permutations(range(len(cells))))
+
+
+def outcome(cells):
+    try:
+        return read_table(pl.DataFrame({"x": cells})).frame()["x"].to_list()
+    except InputError:
+        return ["refused"] * len(cells)
+
+
+@settings(max_examples=150)
+@given(mixtures())
+def test_values_depend_on_neither_the_row_order_nor_the_sample(mixture):
+    cells, order = mixture
+    whole = outcome(cells)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(survey, "SAMPLE_ROWS", 8)
+        assert outcome(cells) == whole
+        assert outcome(cells[::-1]) == whole[::-1]
+        assert outcome([cells[row] for row in order]) == [whole[row] for row in order]
