@@ -139,9 +139,9 @@ def _cost(inquiry: Inquiry, found: Sequence[Copies]) -> Cost | None:
     subject, worst = inquiry.subject, found[0]
     for one in found:
         readable = subject.labelled(one.early) and subject.labelled(one.late)
-        if readable and _share(subject, one) >= _share(subject, worst) / 2:
-            if cost := _cost_as_found(inquiry, one):
-                return cost
+        typical = _share(subject, one) >= _share(subject, worst) / 2
+        if readable and typical and (cost := _cost_as_found(inquiry, one)):
+            return cost
     inquiry.note_sampling(
         say(
             "these rows' labels cannot be read, so the same share of training rows was copied and priced."

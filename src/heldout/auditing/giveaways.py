@@ -11,6 +11,7 @@ import polars as pl
 from heldout.auditing.formulas import best_formula
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.periods import is_period
+from heldout.auditing.pricing import Bench
 from heldout.auditing.sample import Sample, Split
 from heldout.auditing.suspects import Screen, in_order, is_naming
 from heldout.errors import listed
@@ -19,9 +20,9 @@ from heldout.phrases import Phrase, say
 # Errors are shares of the target's variance.
 _STRONG = 0.3
 _ALL_BUT_EXACT = 0.04
-_SORTED_BY_LABEL = 0.15
-_WORTH_A_TRIAL = 0.93
-_MOST_SINGLES = 3
+_TELLING = 0.97
+_MOST_SINGLES = 2
+_MOST_SHUFFLED = 10
 _NEVER_BY_CHANCE = math.log(1e-12)
 
 
@@ -49,20 +50,23 @@ class Lineup:
     sample: Sample
     folds: Sequence[Split]
 
-    def suspects(self, usable: Sequence[str]) -> Iterator[Giveaway]:
-        """The likeliest first."""
+    def suspects(self, usable: Sequence[str], bench: Bench) -> Iterator[Giveaway]:
+        """The likeliest first. `bench` holds the model that reads the `usable` columns."""
         singles = [single for single in self._singles if single.columns[0] in usable]
-        yield from (single for single in singles[:_MOST_SINGLES] if single.certain)
+        yield from (single for single in singles if single.certain)
         if formula := self._formula(usable, min([1.0, *(one.error for one in singles)])):
             yield formula
-        likeliest = [one for one in singles[:_MOST_SINGLES] if one.error < _WORTH_A_TRIAL]
-        yield from (single for single in likeliest if not single.certain)
+        telling = {one.columns[0]: one for one in singles[:_MOST_SHUFFLED] if one.error < _TELLING}
+        likeliest = [one for one in singles[:_MOST_SINGLES] if one.error <= _STRONG]
+        yield from likeliest
+        if telling and (leant_on := telling[bench.leant_on(list(telling))]).error > _STRONG:
+            yield leant_on
         strong = [single for single in singles if single.error <= _STRONG]
         if len(strong) >= 2:
             yield _together(strong[:2])
         if len(exact := [one for one in strong if one.error <= _ALL_BUT_EXACT]) > 2:
             yield _together(exact)
-        yield from [one for one in singles if one.one_sided and one not in likeliest][:1]
+        yield from [one for one in singles if one.one_sided][:1]
 
     @cached_property
     def _screen(self) -> Screen:
@@ -85,18 +89,26 @@ class Lineup:
         single = Giveaway((name,), repr(name), values, error)
         if error > _STRONG:
             return single
-        if self._is_the_target(values):
+        if self._is_the_target(values) and not _is_numbering(values, len(self.inquiry.pool[0])):
             how = say("{column} is the target in another form.", column=repr(name))
             return replace(single, how=how, certain=True)
         if is_naming(values):
             single = replace(single, values=pl.Series(name, in_order(values)))
-        if is_naming(values) or _is_numbering(values, len(self.inquiry.pool[0])):
-            how = say(
-                "{column} numbers the rows, in an order that follows the target.", column=repr(name)
-            )
-            sorted_file = error <= _SORTED_BY_LABEL and self.inquiry.subject.roles.time is None
-            return replace(single, how=how, certain=sorted_file)
-        return single
+        elif not _is_numbering(values, len(self.inquiry.pool[0])):
+            return single
+        how = say(
+            "{column} numbers the rows, in an order that follows the target.", column=repr(name)
+        )
+        # Under a split by time, a target that rises with the row number is a trend.
+        timed = self.inquiry.subject.roles.time is not None
+        return replace(single, how=how, certain=not timed and self._is_sorted_by(single.values))
+
+    def _is_sorted_by(self, numbers: pl.Series) -> bool:
+        """Whether, in the order of these numbers, the classes come in blocks or the amounts rise."""
+        labels = self.sample.labels[numbers.arg_sort().to_numpy()]
+        if self.sample.classes:
+            return bool(np.count_nonzero(np.diff(labels)) < 2 * self.sample.classes)
+        return bool((np.diff(labels) >= 0).all() or (np.diff(labels) <= 0).all())
 
     def _missingness(self, values: pl.Series, error: float) -> Giveaway | None:
         name, missing = values.name, values.is_null()

@@ -24,12 +24,15 @@ _FEWEST_LEVELS = 12
 _FEWEST_NAMED_LEVELS = 5
 _LARGEST_SHARE = 0.3
 _LEAST_FILLED = 0.7
-_LEAST_LIKENESS = 0.02
+_LEAST_STRENGTH = 0.015
 _STANDARD_ERRORS = 4
 _MOST_PAIRED = 14
 _MOST_EXAMINED = 24
 _MOST_TRAITS = 32
 _LEAST_TRAIT = 0.1
+# Any two informative columns say a little about the others, so a pair must say more.
+_LEAST_TRAIT_OF_A_PAIR = 0.3
+_LARGEST_SHARE_OF_A_PAIR = 0.1
 _FINGERPRINT = 0.4
 _ABOUT_EQUAL = 0.03
 
@@ -78,7 +81,7 @@ class Candidate:
             return False
         pairs = float((self.sizes * (self.sizes - 1.0)).sum() / 2)
         noise = np.sqrt(1 / pairs + 1 / (4 * self.repeats))
-        return bool(self.likeness > max(_LEAST_LIKENESS, _STANDARD_ERRORS * noise))
+        return bool(self.strength > _LEAST_STRENGTH and self.likeness > _STANDARD_ERRORS * noise)
 
     @property
     def is_a_name(self) -> bool:
@@ -119,7 +122,7 @@ def find_candidates(
     for single in [one for one in singles if one.plausible()][:_MOST_EXAMINED]:
         if single.is_a_name or traits.fingerprint(single) >= _FINGERPRINT:
             found.append(single)
-    pairs = sorted(_pairs(singles), key=lambda entry: -entry[0].strength)[:_MOST_EXAMINED]
+    pairs = sorted(_pairs(singles, names), key=lambda entry: -entry[0].strength)[:_MOST_EXAMINED]
     for pair, halves in pairs:
         if _is_a_place(pair) or traits.fingerprint_beyond(pair, halves) >= _FINGERPRINT:
             found.append(pair)
@@ -147,14 +150,16 @@ class _Traits:
         return self._total(candidate, np.minimum(between, jumps))
 
     def fingerprint_beyond(self, pair: Candidate, halves: Sequence[Candidate]) -> float:
-        """What the pair tells of other columns that its two halves, added up, do not."""
+        """What the pair tells of other columns that neither its halves nor its neighbours do."""
         apart = sum(np.maximum(half.shares(self.columns)[0], 0) for half in halves)
         between, jumps = pair.shares(self.columns)
-        return self._total(pair, np.minimum(between - apart, jumps))
+        crosswise = _joined(*reversed(halves)).shares(self.columns)[1]
+        shares = np.minimum.reduce([between - apart, jumps, crosswise])
+        return self._total(pair, shares, _LEAST_TRAIT_OF_A_PAIR)
 
-    def _total(self, candidate: Candidate, shares: Floats) -> float:
+    def _total(self, candidate: Candidate, shares: Floats, least: float = _LEAST_TRAIT) -> float:
         others = np.array([name not in candidate.key for name in self.names])
-        least = max(_LEAST_TRAIT, _STANDARD_ERRORS / np.sqrt(candidate.repeats))
+        least = max(least, _STANDARD_ERRORS / np.sqrt(candidate.repeats))
         return float(shares[others & (shares > min(least, 0.8))].sum())
 
 
@@ -168,24 +173,25 @@ def _coded(values: pl.Series, outcomes: Floats) -> Candidate | None:
     return Candidate((values.name,), codes.astype(np.intp), outcomes, measured)
 
 
-def _pairs(singles: Sequence[Candidate]) -> Iterator[tuple[Candidate, Sequence[Candidate]]]:
-    # Halves that say nothing alone, such as a subject's number within a site, are often first.
+def _pairs(
+    singles: Sequence[Candidate], names: Sequence[str]
+) -> Iterator[tuple[Candidate, Sequence[Candidate]]]:
     hinted = [one for one in singles if one.named or hints(COORDINATE, one.key[0])][:4]
-    chosen = {one.key: one for one in [*hinted, *singles]}
-    place = {one.key: at for at, one in enumerate(singles)}
-    for halves in combinations(list(chosen.values())[:_MOST_PAIRED], 2):
-        first, second = sorted(halves, key=lambda half: (half.key, place[half.key]))
-        known = (first.codes >= 0) & (second.codes >= 0)
-        both = pl.Series(first.codes * len(second.sizes) + second.codes).set(
-            pl.Series(~known), None
-        )
-        pair = Candidate(
-            (*first.key, *second.key), factorize(both)[0].astype(np.intp), first.outcomes
-        )
-        finer = len(pair.sizes) > max(len(first.sizes), len(second.sizes))
-        better = _is_a_place(pair) or pair.likeness > max(first.likeness, second.likeness)
-        if (finer or _is_a_place(pair)) and pair.plausible() and better:
+    chosen = list({one.key: one for one in [*hinted, *singles]}.values())[:_MOST_PAIRED]
+    for halves in combinations(sorted(chosen, key=lambda one: names.index(one.key[0])), 2):
+        pair = _joined(*halves)
+        finer = all(len(pair.sizes) > len(half.sizes) for half in halves)
+        if not (finer or _is_a_place(pair)) or not pair.plausible():
+            continue
+        small = pair.sizes.max() <= _LARGEST_SHARE_OF_A_PAIR * len(pair.codes)
+        if _is_a_place(pair) or (small and all(pair.strength > one.strength for one in halves)):
             yield pair, halves
+
+
+def _joined(first: Candidate, second: Candidate) -> Candidate:
+    missing = pl.Series((first.codes < 0) | (second.codes < 0))
+    both = pl.Series(first.codes * len(second.sizes) + second.codes).set(missing, None)
+    return Candidate((*first.key, *second.key), factorize(both)[0].astype(np.intp), first.outcomes)
 
 
 def _is_a_place(pair: Candidate) -> bool:
@@ -193,8 +199,9 @@ def _is_a_place(pair: Candidate) -> bool:
 
 
 def _in_order(found: list[Candidate]) -> list[Candidate]:
-    """The strongest first. Of keys that are about as strong, the one that a person would name."""
-    ordered = []
+    """A named key, then the strongest. Of keys about as strong, the most natural first."""
+    ordered = sorted((one for one in found if one.named), key=lambda one: -one.strength)[:1]
+    found = [one for one in found if not ordered or one is not ordered[0]]
     while found:
         best = max(candidate.strength for candidate in found)
         close = [entry for entry in found if entry.strength >= best - max(_ABOUT_EQUAL, 0.1 * best)]

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from heldout.auditing.distances import Floats
-from heldout.auditing.quick_model import Matrix, fit_predict, ranked
+from heldout.auditing.quick_model import Sides, fit_predict, ranked
 from heldout.auditing.results import METRIC_NAMES, Cost
 from heldout.auditing.sample import Sample, Split
 from heldout.auditing.subject import Positions
@@ -24,15 +24,14 @@ MOST_COLUMNS = 60
 # The smallest difference in each metric that would change anyone's mind about a model.
 _MATERIAL = {"r2": 0.03, "roc_auc": 0.02, "accuracy": 0.02}
 _METRICS = {"regression": "r2", "binary": "roc_auc", "multiclass": "accuracy"}
-_LEAF = 2
 
 
 @dataclass(frozen=True)
 class _Fold:
     train: Positions
     sources: list[str]
-    linear: tuple[Matrix, Matrix]
-    ranks: tuple[Matrix, Matrix]
+    linear: Sides
+    ranks: Sides
 
 
 @dataclass
@@ -58,8 +57,11 @@ class Bench:
     def held(self) -> Positions:
         return np.concatenate([held for _, held in self.splits])
 
-    def predict(self, without: Collection[str] = (), leaf: int = _LEAF) -> Floats:
-        """Predictions for the rows of `held`, from all columns but those named."""
+    def predict(self, without: Collection[str] = (), leaf: int | None = None) -> Floats:
+        """Predictions for the rows of `held`, from all columns but those named.
+
+        `leaf` asks for a forest with so many rows in a leaf.
+        """
         predictions = []
         for fold in self._folds:
             kept = np.array([source not in without for source in fold.sources], bool)
@@ -69,9 +71,25 @@ class Bench:
             predictions.append(fit_predict(linear, ranks, labels, self.sample.classes, smallest))
         return np.concatenate(predictions)
 
-    def by_row(self, without: Collection[str] = ()) -> Floats:
-        """`predict` in the order of the sample, for splits that hold every row out once."""
-        return self.predict(without)[np.argsort(self.held)]
+    def leant_on(self, names: Sequence[str]) -> str:
+        """Of these columns, the one whose shuffling hurts the model most. It takes one fit."""
+        fold, sample, held = self._folds[0], self.sample, self.splits[0][1]
+        order = np.random.default_rng(0).permutation(len(held))
+        chosen = [np.array(fold.sources) == name for name in names]
+
+        def shuffled(sides: Sides) -> Sides:
+            return sides[0], np.vstack([np.where(one, sides[1][order], sides[1]) for one in chosen])
+
+        labels = sample.labels[fold.train]
+        each = fit_predict(
+            shuffled(fold.linear), shuffled(fold.ranks), labels, sample.classes, None
+        )
+        errors = [squared_errors(sample, held, one).sum() for one in np.split(each, len(names))]
+        return names[int(np.argmax(errors))]
+
+    def by_row(self, leaf: int | None = None) -> Floats:
+        """`predict` in the order of the sample."""
+        return self.predict(leaf=leaf)[np.argsort(self.held)]
 
     @cached_property
     def _folds(self) -> list[_Fold]:

@@ -1,30 +1,37 @@
-"""The quick model: a ridge regression, and a small forest of extra trees that can build on it.
+"""The quick model: a ridge regression, and trees that can build on it.
 
-A forest learns whom a row belongs to as readily as any model in common use, which is what
-makes a leak show. It needs no tuning, and fits a few thousand rows in a tenth of a second.
+It needs no tuning, and fits a few thousand rows in hundredths of a second. The trees are boosted,
+which scores as a real model would, or a forest, which readily learns single rows and groups.
 """
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.special import expit
 from sklearn import config_context
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
+from threadpoolctl import ThreadpoolController
 
 from heldout.auditing.distances import Floats
 from heldout.auditing.sample import outcomes_of
 
 Matrix = NDArray[np.float32]
+Sides = tuple[Matrix, Matrix]
+"""The training rows, and the held rows."""
 
-_TREES = 20
+_TREES = 16
 _LINEAR_OUTPUTS = 8
-_LINEAR_SHARE = 0.15
+_LINEAR_SHARE = 0.01
+_USUAL_LEAF = 2
 _FARTHEST = 6
 
 
-def ranked(train: Matrix, held: Matrix) -> tuple[Matrix, Matrix]:
+def ranked(train: Matrix, held: Matrix) -> Sides:
     """Each value's place among the training values, since extra trees cut ranges at random."""
     both = np.asfortranarray(np.vstack([train, held]))
     for column in both.T:
@@ -37,29 +44,51 @@ def ranked(train: Matrix, held: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def fit_predict(
-    linear: tuple[Matrix, Matrix],
-    ranks: tuple[Matrix, Matrix],
-    labels: NDArray[Any],
-    classes: int,
-    leaf: int,
+    linear: Sides, ranks: Sides, labels: NDArray[Any], classes: int, leaf: int | None
 ) -> Floats:
     """The held rows' expected amounts, or their chances of class 1, or of every class.
 
-    `linear` and `ranks` each hold the training rows and the held rows.
+    `leaf` asks for a forest with so many rows in a leaf.
     """
     lines = _ridge(*linear, outcomes_of(labels, classes, _LINEAR_OUTPUTS))
     train, held = (
         np.hstack([side, line], dtype=np.float32) for side, line in zip(ranks, lines, strict=True)
     )
-    train = np.asfortranarray(train)
+    # Boosting takes a tree for each class, whereas one forest serves them all.
+    if leaf is None and classes <= 2:
+        predicted = _boosted(train, labels, held)
+    else:
+        predicted = _forest(train, labels, held, classes, leaf or _USUAL_LEAF)
+    if classes != 2:
+        return predicted
+    # So few trees give many rows the same chance. The line puts those in order.
+    return np.clip(predicted, 0, 1) * (1 - _LINEAR_SHARE) + _LINEAR_SHARE * expit(lines[1][:, 0])
+
+
+def _boosted(train: Matrix, labels: NDArray[Any], held: Matrix) -> Floats:
+    model = HistGradientBoostingRegressor(
+        max_iter=35,
+        learning_rate=0.2 if len(train) > 1000 else 0.12,
+        max_leaf_nodes=int(np.clip(len(train) // 100, 4, 20)),
+        min_samples_leaf=int(np.clip(len(train) // 100, 3, 15)),
+        max_bins=127,
+        early_stopping=False,
+    )
+    # On so few rows, threads only wait for one another.
+    with _thread_pools().limit(limits=1, user_api="openmp"):
+        return np.asarray(model.fit(train, labels).predict(held))
+
+
+def _forest(train: Matrix, labels: NDArray[Any], held: Matrix, classes: int, leaf: int) -> Floats:
+    train, held = np.asfortranarray(train), np.ascontiguousarray(held)
+    kind = ExtraTreeClassifier if classes > 2 else ExtraTreeRegressor
+    tried = min(train.shape[1], 6 + train.shape[1] // 3)
 
     def one_tree(seed: int) -> Floats:
-        kind = ExtraTreeClassifier if classes > 2 else ExtraTreeRegressor
-        tried = min(train.shape[1], 3 + train.shape[1] // 3)
         tree = kind(max_features=tried, min_samples_leaf=leaf, random_state=seed)
         with config_context(skip_parameter_validation=True):
             tree.fit(train, labels, check_input=False)
-        values = tree.tree_.predict(np.ascontiguousarray(held)).reshape(len(held), -1)
+        values = tree.tree_.predict(held).reshape(len(held), -1)
         if classes <= 2:
             return np.asarray(values[:, 0])
         chances = np.zeros((len(held), classes))
@@ -67,11 +96,12 @@ def fit_predict(
         return chances
 
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        forest = np.asarray(sum(pool.map(one_tree, range(_TREES)))) / _TREES
-    if classes != 2:
-        return forest
-    # So few trees give many rows the same chance. The line puts those in order.
-    return np.asarray(forest + _LINEAR_SHARE * (np.clip(lines[1][:, 0], 0, 1) - forest))
+        return np.asarray(sum(pool.map(one_tree, range(_TREES)))) / _TREES
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
 
 
 def _ridge(train: Matrix, held: Matrix, outcomes: Floats) -> tuple[Floats, Floats]:

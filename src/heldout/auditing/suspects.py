@@ -66,9 +66,10 @@ class Screen:
 
 
 def is_naming(values: pl.Series) -> bool:
-    """Whether these are texts such as `P0017`: nearly all different, and without spaces."""
-    distinct = values.n_unique() > 0.9 * len(values)
-    return values.dtype == pl.String and distinct and not values.str.contains(r"\s").any()
+    """Whether these are texts such as `P0017`: nearly all different, numbered, one word each."""
+    if values.dtype != pl.String or values.n_unique() <= 0.9 * len(values):
+        return False
+    return bool(values.str.contains(r"^\S*\d\S*$").all())
 
 
 def in_order(values: pl.Series) -> Floats:

@@ -20,6 +20,8 @@ from heldout.splitting.codes import connect
 from heldout.tables.labels import label_text
 
 _MOST_PRICED = 3
+_LEAF = 2
+_LARGEST_SHARE = 0.4
 _LEAST_SHARED = 0.02
 _MOST_CLASSES = 5
 _SCREENED_ROWS = 20_000
@@ -77,21 +79,20 @@ def _declared(inquiry: Inquiry, key: Key) -> Finding | None:
 
 
 def _undeclared(inquiry: Inquiry) -> Iterator[Finding]:
-    kept_apart, priced = list(inquiry.keys), 0
+    """The first candidate that costs something. Most others are the same rows by another name."""
+    priced = 0
     for candidate in _candidates(inquiry):
         key = candidate.key
         crossings = [one for one in _crossings(inquiry.subject, key) if one[0] == Part.TRAIN]
         crossing = max(crossings, key=lambda one: (_share(inquiry, one), one[1]), default=None)
         if crossing is None or _share(inquiry, crossing) < _LEAST_SHARED:
             continue
-        sample = inquiry.sample(key)
-        sample = sample.grouped(connect([key_codes(sample.frame, one) for one in kept_apart]))
-        if _adds_nothing(sample, key):
+        if not _could_be_kept_apart(sample := inquiry.sample(key), key):
             continue
         cost = _cost(inquiry, sample, key, candidate.is_a_name)
         if cost is not None and cost.material:
             yield _discovered(inquiry, candidate, crossing, cost)
-            kept_apart.append(key)
+            return
         if (priced := priced + 1) == _MOST_PRICED:
             return
 
@@ -107,6 +108,10 @@ def _candidates(inquiry: Inquiry) -> list[Candidate]:
             "groups were sought in {rows} of {total} rows.", rows=len(rows), total=len(frame)
         )
         inquiry.note_sampling(reason)
+    # Copies agree in every column, and would make each look like a group.
+    if any(found.code == "duplicate-rows" for found in inquiry.findings):
+        twins = key_hashes(frame[rows], inquiry.subject.features)
+        rows = rows[np.sort(np.unique(twins, return_index=True)[1])]
     frame = frame[rows]
     declared = {name for key in roles.groups for name in key if len(key) == 1}
     besides = {target.name, roles.id, roles.time, roles.label_time, *declared}
@@ -131,13 +136,14 @@ def _is_a_stretch_of(candidate: Candidate, clock: pl.Series) -> bool:
     return not candidate.named and bool(candidate.shares(standard)[0][0] > 0.85)
 
 
-def _adds_nothing(sample: Sample, key: Key) -> bool:
-    """Whether this key's groups are nearly all kept together already."""
-    ties, codes = sample.structure.ties(), key_codes(sample.frame, key)
+def _could_be_kept_apart(sample: Sample, key: Key) -> bool:
+    """Whether this key would change the sets of rows that stay together, yet not join them all."""
+    ties = sample.structure.ties()
     if ties is None:
-        return False
-    pieces = pl.DataFrame({"tie": ties, "code": codes}).n_unique()
-    return pieces <= 1.05 * (int(codes.max()) + 1)
+        return True
+    sizes = np.bincount(connect([ties, key_codes(sample.frame, key)]))  # type: ignore[arg-type]
+    coarser = np.count_nonzero(sizes) < 0.95 * len(np.unique(ties))
+    return bool(coarser and sizes.max() <= _LARGEST_SHARE * len(sample))
 
 
 def _cost(inquiry: Inquiry, sample: Sample, key: Key, by_name: bool | None) -> Cost | None:
@@ -152,10 +158,12 @@ def _cost(inquiry: Inquiry, sample: Sample, key: Key, by_name: bool | None) -> C
         return None
     names = strongest(sample, [name for name in inquiry.usable(sample) if (name,) != key])
     columns = [sample.frame[name] for name in names]
-    mended = Bench(apart, whole, columns).by_row()
+    mended = Bench(apart, whole, columns).by_row(_LEAF)
     if by_name and len(key) == 1 and key[0] in sample.features:
         columns = [*columns, label_text(sample.frame[key[0]]).str.pad_start(24, "g").alias(key[0])]
-    return price(sample, np.arange(len(sample)), Bench(shared, mixed, columns).by_row(), mended)
+    return price(
+        sample, np.arange(len(sample)), Bench(shared, mixed, columns).by_row(_LEAF), mended
+    )
 
 
 def _discovered(inquiry: Inquiry, candidate: Candidate, crossing: Crossing, cost: Cost) -> Finding:
@@ -172,9 +180,10 @@ def _discovered(inquiry: Inquiry, candidate: Candidate, crossing: Crossing, cost
         "Will the model meet new ones? Then keep them apart. If it will only meet the same ones "
         "again, add --known-groups as well."
     )
-    # A forecast is usually for the same shops, and a city may have traits of its own.
+    # A city has traits of its own, a fare is shared by strangers too, and a forecast is usually
+    # for the same shops.
     ordinary = candidate.called_a_category and len(candidate.sizes) < _LEVELS_OF_A_CATEGORY
-    blocking = not ordinary and subject.roles.time is None
+    blocking = not ordinary and not candidate.measured and subject.roles.time is None
     return Finding(
         code="shared-groups",
         blocking=blocking,

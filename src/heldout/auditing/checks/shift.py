@@ -66,7 +66,7 @@ def _telling_apart(comparison: Comparison, features: list[str]) -> float | None:
     if not (folds := sample.folds()):
         return None
     bench = Bench.of(sample, sample.enough(folds), strongest(sample, features))
-    predictions = Predictions(probability=bench.predict(leaf=8))
+    predictions = Predictions(probability=bench.predict())
     assert groups is not None
     units = Units(group=np.unique(groups[bench.held], return_inverse=True)[1])
     score = evaluate(

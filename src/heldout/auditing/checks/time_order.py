@@ -131,7 +131,7 @@ def _undeclared(inquiry: Inquiry, values: pl.Series) -> Finding | None:
     return Finding(
         code="time-order",
         blocking=blocking,
-        question=not blocking,
+        question=not blocking and (material or backwards or cost is None),
         message=say(
             "{finding} Will the model predict later rows? Then split by time.", finding=message
         ),
