@@ -220,6 +220,20 @@ def test_saved_row_numbers_do_not_hide_copies(tmp_path):
     assert len(set(split(tmp_path / "twice.csv", target="y").test % 100)) == 20
 
 
+def test_near_duplicates_stay_together_on_request():
+    frame = pl.DataFrame(RANDOM.normal(size=(200, 8)))
+    both = pl.concat([frame, frame.select(pl.all().round(4))])
+    assert len(set(split(both, near_duplicates=True).test % 200)) == 40
+    assert len(set(split(both).test % 200)) > 40
+
+
+def test_any_column_name_may_have_any_role():
+    frame = noise(60).rename({"a": "*", "b": "^b$", "y": "^.*$"}).with_columns(c=np.arange(60) // 2)
+    assert sizes(split(frame, target="^.*$", time="^b$", id="*")) == [36, 12, 12]
+    assert sizes(split(frame, group="^b$+*", stratify=["^.*$", "c"])) == [36, 12, 12]
+    assert sizes(split(target=frame[:, 3], group=frame[:, :2], time=frame[:, 1])) == [36, 12, 12]
+
+
 def test_linked_rows_stay_together():
     pairs = np.arange(0, 100, 2), np.arange(1, 100, 2)
     done = split_table(read_table(noise(100)), Roles(target="y"), SplitOptions(), linked=pairs)

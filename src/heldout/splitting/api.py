@@ -20,7 +20,7 @@ from heldout.splitting.options import (
 from heldout.splitting.outcome import Outcome, split_rows
 from heldout.splitting.results import Parts
 from heldout.splitting.structure import Structure
-from heldout.splitting.tables import TableSplit, split_table, without_row_names
+from heldout.splitting.tables import TableSplit, near_pairs, split_table, without_row_names
 from heldout.tables.labels import encode_labels, infer_target
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table
@@ -46,6 +46,7 @@ def split(
     sizes: str | Sequence[float] | None = None,
     seed: int = 0,
     duplicates: Duplicates = "auto",
+    near_duplicates: bool = False,
     test_data: Any = None,
     validation_from: ValidationFrom = "a",
     reading: ReadOptions | None = None,
@@ -67,6 +68,9 @@ def split(
         `timedelta`, or a number if the times are numbers.
     sizes
         Fractions or counts of train, validation and test, or of train and test.
+    duplicates, near_duplicates
+        `"auto"` keeps copies together but not coincidences; `"together"` and `"apart"` treat all
+        equal rows alike. `near_duplicates` also links rows and texts that differ a little.
     test_data, validation_from
         A second table, like what the model will meet, and which source validates.
     """
@@ -76,8 +80,8 @@ def split(
     given = {"target": target, "group": group, "time": time}
     given |= {"label_time": label_time, "stratify": stratify}
     if data is None:
-        if test_data is not None or id is not None or drop:
-            raise InputError("id, drop and test_data need a table as the first argument.")
+        if test_data is not None or id is not None or drop or near_duplicates:
+            raise InputError("id, drop, near_duplicates and test_data need a table to be given.")
         arrays = {role: columns_of(values, role) for role, values in given.items()}
         plain = Structure.plain(common_length(c for role in arrays.values() for c in role))
         structure = with_group_arrays(plain, arrays["group"], known_groups)
@@ -104,7 +108,12 @@ def split(
     roles, second = without_row_names(roles, table), None
     if test_data is not None:
         second = read_table(test_data, reading, like=table.layout.columns, as_text=as_names(id))
-    return _parts(split_table(table, roles, options, task=task, positive=positive, second=second))
+    linked = near_pairs(table, second, roles) if near_duplicates else None
+    return _parts(
+        split_table(
+            table, roles, options, task=task, positive=positive, second=second, linked=linked
+        )
+    )
 
 
 def _split_arrays(

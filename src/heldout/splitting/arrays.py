@@ -24,7 +24,7 @@ def columns_of(values: Any, name: str) -> list[pl.Series]:
     if isinstance(values, str):
         raise InputError(f"{name}={values!r} names a column, but no table was given.")
     if hasattr(values, "columns"):
-        return read_table(values).frame().get_columns()
+        return [column.alias(f"{name}[{column.name}]") for column in read_table(values).frame()]
     if isinstance(values, np.ndarray) and values.ndim == 2:
         return [as_series(column, name) for column in values.T]
     if isinstance(values, list | tuple) and len(values) and np.ndim(values[0]):

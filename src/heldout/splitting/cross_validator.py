@@ -174,7 +174,7 @@ def _named(X: Any, names: str | list[str] | None) -> list[pl.Series]:
         raise InputError(f"Folds is to read {names!r} from X, so X must be a frame with names.")
     table = read_table(X)
     keys = group_keys(as_names(names), table.columns)
-    frames = {"+".join(key): table.frame(key) for key in keys}
+    frames = {f"X[{'+'.join(key)}]": table.frame(key) for key in keys}
     return [
         (frame.select(group_hash(frame.schema)) if frame.width > 1 else frame)
         .to_series()

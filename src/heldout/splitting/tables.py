@@ -72,9 +72,18 @@ def split_table(
     return split_index(index, roles, target, options)
 
 
+def near_pairs(table: Table, second: Table | None, roles: Roles) -> tuple[Rows, Rows]:
+    """Rows whose features nearly copy each other, for `split_table` to keep together."""
+    from heldout.similarity.links import near_links
+
+    names = roles.features(table.columns)
+    frames = [source.frame(names) for source in (table, second) if source is not None]
+    return near_links(pl.concat(frames, how="vertical_relaxed"))
+
+
 def without_row_names(roles: Roles, table: Table) -> Roles:
     """The roles with a nameless column of row numbers dropped: it would hide every copy."""
-    name = table.row_names
+    name = table.layout.row_names
     if name is None or name in (roles.id, roles.time, roles.target, *roles.drop):
         return roles
     return replace(roles, drop=(name, *roles.drop))

@@ -97,19 +97,20 @@ def _starts(time: Times, settled: Times, sizes: Counts, earliest: list[float]) -
     """From the last period back, so that each held-out one has its size after the purge."""
     starts: list[float] = []
     for size, least in zip(sizes[:0:-1], earliest[::-1], strict=True):
-        ordered = np.sort(time[settled < starts[0]] if starts else time)
-        starts.insert(0, max(least, _nearest_start(ordered, len(ordered) - size)))
+        left = time[settled < starts[0]] if starts else time
+        starts.insert(0, max(least, _nearest_start(left, len(left) - size)))
     return starts
 
 
-def _nearest_start(ordered: Times, before: int) -> float:
+def _nearest_start(time: Times, before: int) -> float:
     """The timestamp that has most nearly this many rows before it."""
-    stamp = ordered[min(max(before, 0), len(ordered) - 1)]
-    first, after = np.searchsorted(ordered, stamp), np.searchsorted(ordered, stamp, "right")
-    start: float = (
-        ordered[after] if before - first > after - before and after < len(ordered) else stamp
-    )
-    return start
+    position = min(max(before, 0), len(time) - 1)
+    stamp: float = np.partition(time, position)[position]
+    later = time > stamp
+    too_few, too_many = np.count_nonzero(time < stamp), len(time) - np.count_nonzero(later)
+    if before - too_few > too_many - before and later.any():
+        stamp = time[later].min()
+    return stamp
 
 
 def _earliest_starts(time: Times, settled: Times, parts: int) -> list[float]:
@@ -117,11 +118,10 @@ def _earliest_starts(time: Times, settled: Times, parts: int) -> list[float]:
     starts: list[float] = []
     later = np.ones(len(time), bool)
     for _ in range(parts - 1):
-        if len(time):
-            later = time > settled.min(where=later, initial=settled.max())
+        later = time > (settled[later] if starts else settled).min() if len(time) else later
         if not later.any():
             raise _too_short(time, settled, f"{parts} parts")
-        starts.append(time.min(where=later, initial=time.max()))
+        starts.append(time[later].min())
     return starts
 
 
