@@ -24,6 +24,11 @@ def test_a_folder_becomes_a_table_without_its_hidden_and_other_files(tmp_path):
     }
 
 
+def test_images_without_labels_need_no_subfolders(tmp_path):
+    table = read_image_folder(folder_of(tmp_path, "b.jpg", "a.jpg"), labelled=False)
+    assert (table.columns, table["file"].to_list()) == (["file", "image"], ["a.jpg", "b.jpg"])
+
+
 def test_linked_folders_are_followed_but_not_round_in_circles(tmp_path):
     folder_of(tmp_path, "data/cat/a.jpg", "elsewhere/b.jpg")
     (tmp_path / "data/dog").symlink_to(tmp_path / "elsewhere")

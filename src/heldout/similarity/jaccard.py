@@ -30,6 +30,8 @@ _STEPS_AT_ONCE = 4_000_000
 _LINKING_STEPS = 5_000_000
 _LINKING_STEPS_A_SET = 50
 _MINHASHES = 8
+_COMMON = 300
+_EXTRA_SHINGLES = 2
 _KEYS_IN_CACHE = 65_536
 
 
@@ -39,9 +41,11 @@ class Sets:
     """A row for each set; a column for each shingle that can be shared, the rarest first."""
     sizes: Positions
     """The full size of each set, counting the shingles that it alone has."""
+    uncommon: int
+    """How many of the columns come before the common shingles."""
 
     def take(self, rows: Positions) -> "Sets":
-        return Sets(self.shared[rows], self.sizes[rows])
+        return Sets(self.shared[rows], self.sizes[rows], self.uncommon)
 
     def hopeful(self, threshold: float) -> NDArray[np.bool_]:
         """Which sets share enough of their shingles to be similar to any other."""
@@ -65,13 +69,17 @@ def sets_of(shingles: Shingles, boundary: int | None = None) -> Sets:
     # NumPy sorts 16 bits by radix, and the order among the commonest shingles hardly matters.
     rarity = np.minimum(frequency[columns], 2**16 - 1).astype(np.uint16)
     matrix = csc_array((np.ones(len(owners), np.int32), owners, bounds), (count, len(frequency)))
-    return Sets(matrix[:, columns[np.argsort(rarity, kind="stable")]].tocsr(), sizes)
+    shared = matrix[:, columns[np.argsort(rarity, kind="stable")]].tocsr()
+    return Sets(shared, sizes, int(np.count_nonzero(rarity < _COMMON)))
 
 
 def similar_pairs(a: Sets, b: Sets, threshold: float) -> Iterator[Pairs]:
     """Every similar pair of a set of a and a set of b, a batch at a time."""
-    for pairs in _candidates(a, b, _prefixes(a, threshold), _prefixes(b, threshold), threshold):
+    (short_a, long_a), (short_b, long_b) = _prefixes(a, threshold), _prefixes(b, threshold)
+    for pairs in _candidates(a, b, short_a, long_b, threshold):
         yield _verified(a, b, pairs, threshold)
+    for j, i in _candidates(b, a, short_b, long_a, threshold):
+        yield _verified(a, b, chosen((i, j), a.sizes[i] > b.sizes[j]), threshold)
 
 
 def similar_links(sets: Sets, threshold: float) -> Pairs:
@@ -80,13 +88,15 @@ def similar_links(sets: Sets, threshold: float) -> Pairs:
     All pairs are found through the rarer shingles, as far as a budget allows. Sets that share
     a commoner one are compared with a neighbour that also shares a MinHash value.
     """
-    prefixes = _prefixes(sets, threshold)
-    steps = np.cumsum(np.bincount(prefixes.indices, minlength=prefixes.shape[1]) ** 2)
-    rare = int(np.searchsorted(steps, _LINKING_STEPS + _LINKING_STEPS_A_SET * len(sets.sizes)))
-    head = prefixes[:, :rare]
-    found = [chosen(p, p[0] < p[1]) for p in _candidates(sets, sets, head, head, threshold)]
-    if rare < prefixes.shape[1]:
-        found.append(_minhash_neighbours(sets, prefixes[:, rare:]))
+    short, long = _prefixes(sets, threshold)
+    width = long.shape[1]
+    steps = np.bincount(short.indices, minlength=width) * np.bincount(long.indices, minlength=width)
+    budget = _LINKING_STEPS + _LINKING_STEPS_A_SET * len(sets.sizes)
+    rare = int(np.searchsorted(np.cumsum(steps), budget))
+    candidates = _candidates(sets, sets, short[:, :rare], long[:, :rare], threshold)
+    found = [chosen(pairs, pairs[0] != pairs[1]) for pairs in candidates]
+    if rare < width:
+        found.append(_minhash_neighbours(sets, long[:, rare:]))
     return _verified(sets, sets, distinct_pairs(joined(found)), threshold)
 
 
@@ -99,21 +109,32 @@ def _recurring(keys: Hashes, low: np.uint64) -> Hashes:
     return keys[np.flatnonzero(follows[1:] | follows[:-1])]
 
 
-def _prefixes(sets: Sets, threshold: float) -> csr_array:
-    """Each set without its commonest shingles, which alone could not make it similar to another."""
+def _prefixes(sets: Sets, threshold: float) -> tuple[csr_array, csr_array]:
+    """Each set's prefix as the smaller of a pair, and as the larger.
+
+    The smaller must share more of itself, so its prefix is shorter. That keeps a common footer
+    out of the search, unless the footer alone makes texts similar.
+    """
+    return _prefix(sets, 2 * threshold / (1 + threshold)), _prefix(sets, threshold)
+
+
+def _prefix(sets: Sets, share: float) -> csr_array:
+    """Each set without its commonest shingles, which fall just short of this share of it."""
     matrix = sets.shared
     counts = np.diff(matrix.indptr)
-    needed = np.maximum(np.ceil(threshold * sets.sizes - _SLACK).astype(np.intp), 1)
+    needed = np.maximum(np.ceil(share * sets.sizes - _SLACK).astype(np.intp), 1)
     lengths = np.maximum(counts - needed + 1, 0)
-    keep = np.arange(matrix.nnz) < np.repeat(matrix.indptr[:-1] + lengths, counts)
-    bounds = np.r_[0, np.cumsum(lengths)]
+    beyond = np.arange(matrix.nnz) - np.repeat(matrix.indptr[:-1] + lengths, counts)
+    # With a few more, where they are cheap, one shared shingle is no longer worth a full count.
+    keep = beyond < _EXTRA_SHINGLES * (matrix.indices < sets.uncommon)
+    bounds = np.append(0, np.cumsum(keep))[matrix.indptr]
     return csr_array((matrix.data[keep], matrix.indices[keep], bounds), matrix.shape)
 
 
 def _candidates(
     a: Sets, b: Sets, prefixes_a: csr_array, prefixes_b: csr_array, threshold: float
 ) -> Iterator[Pairs]:
-    """Pairs whose prefixes share so much that the rest could make them similar."""
+    """Pairs, a's set no larger than b's, whose prefixes share so much that they may be similar."""
     holders = prefixes_a.T.tocsr()
     rest_a = np.diff(a.shared.indptr) - np.diff(prefixes_a.indptr)
     rest_b = np.diff(b.shared.indptr) - np.diff(prefixes_b.indptr)
@@ -121,8 +142,9 @@ def _candidates(
         common = (prefixes_b[batch] @ holders).tocoo()
         i, j = common.col.astype(np.intp), common.row.astype(np.intp) + batch.start
         most = common.data + np.maximum(rest_a[i], rest_b[j])
-        most = np.minimum(most, np.minimum(a.sizes[i], b.sizes[j]))
-        yield chosen((i, j), _reaches(most, a.sizes[i] + b.sizes[j], threshold))
+        smaller, larger = a.sizes[i], b.sizes[j]
+        hopeful = _reaches(np.minimum(most, smaller), smaller + larger, threshold)
+        yield chosen((i, j), hopeful & (smaller <= larger))
 
 
 def _minhash_neighbours(sets: Sets, common: csr_array) -> Pairs:

@@ -35,11 +35,14 @@ _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$')
 _PART_NAMES = frozenset({"train", "training", "val", "valid", "validation", "test", "testing"})
 
 
-def read_image_folder(folder: str | Path, group_pattern: str | None = None) -> pl.DataFrame:
+def read_image_folder(
+    folder: str | Path, group_pattern: str | None = None, labelled: bool = True
+) -> pl.DataFrame:
     """One row for each image in `folder/<class>/`, at any depth, in the order of their paths.
 
     The columns are `file` (the path within the folder), `image` (a hash of the file's bytes),
-    `label` and, given a regular expression to search each file's name for, `group`.
+    `label` and, given a regular expression to search each file's name for, `group`. Images that
+    are not `labelled`, such as an exported test part, need no subfolders and get no `label`.
     """
     folder = Path(folder)
     pattern = None if group_pattern is None else _compiled(group_pattern)
@@ -47,7 +50,8 @@ def read_image_folder(folder: str | Path, group_pattern: str | None = None) -> p
         raise InputError(f"{folder} is not a folder. Give one with a subfolder for each class.")
     try:
         files = sorted(_image_files(folder, "", frozenset()))
-        _check_layout(folder, files)
+        _check_names(folder, files)
+        labels = {"label": _labels(folder, files)} if labelled else {}
         groups = {"group": _groups(files, pattern)} if pattern else {}
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
             hashes = list(pool.map(_digest, (folder / file for file in files)))
@@ -55,8 +59,7 @@ def read_image_folder(folder: str | Path, group_pattern: str | None = None) -> p
         raise InputError(
             f"{error.filename} cannot be read ({error.strerror}). Replace it or remove it."
         ) from error
-    labels = [file.partition("/")[0] for file in files]
-    return pl.DataFrame({"file": files, "image": hashes, "label": labels, **groups})
+    return pl.DataFrame({"file": files, "image": hashes, **labels, **groups})
 
 
 def export_images(images: pl.DataFrame, out: Path) -> None:
@@ -108,7 +111,7 @@ def _image_files(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[
                 yield prefix + entry.name
 
 
-def _check_layout(folder: Path, files: list[str]) -> None:
+def _check_names(folder: Path, files: list[str]) -> None:
     if not files:
         raise InputError(
             f"{folder} holds no images ({', '.join(sorted(SUFFIXES))}). "
@@ -116,17 +119,22 @@ def _check_layout(folder: Path, files: list[str]) -> None:
         )
     if garbled := [file for file in files if re.search("[\ud800-\udfff]", file)]:
         raise InputError(f"These names in {folder} are not UTF-8: {listed(garbled)}. Rename them.")
+
+
+def _labels(folder: Path, files: list[str]) -> list[str]:
     if loose := [file for file in files if "/" not in file]:
         raise InputError(
             f"These images in {folder} are in no class's subfolder: {listed(loose)}. "
             f"Move each into the subfolder of its class, such as {folder / 'cat'}."
         )
-    classes = sorted({file.partition("/")[0] for file in files})
+    labels = [file.partition("/")[0] for file in files]
+    classes = sorted(set(labels))
     if {name.lower() for name in classes} <= _PART_NAMES and any(f.count("/") > 1 for f in files):
         raise InputError(
             f"{folder} is already split, into {listed(classes)}, which are not classes. "
             "Give one of those folders, or check the split with: heldout audit TRAIN TEST"
         )
+    return labels
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:
