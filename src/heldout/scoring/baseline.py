@@ -38,6 +38,8 @@ class Baseline:
             lambda: self._by_class(short.slope),
             lambda: short.stake and self._by_class(short.stake),
             short.ceiling,
+            short.miss,
+            short.capped,
         )
 
     def _one_row_a_class(self) -> Sample:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.scoring.influence import Cells, Field, Measured, Scale, inverse, less_a_row
+from heldout.scoring.influence import THIN_CLASS, Cells, Field, Measured, Scale, inverse, less_a_row
 from heldout.scoring.inputs import Array
 
 _ALWAYS_DENSE = 1 << 16
@@ -56,7 +56,8 @@ class Confusion:
             each = portion * inverse(self.true_total + self.predicted_total - self.hits)
             return Field(each[self.truth] + ~self.right * each[self.predicted], self.cells)
 
-        return Measured(rates[averaged].mean(), scale, slope, stake)
+        capped = bool(divisor[averaged].min() < THIN_CLASS * self.row_weight)
+        return Measured(rates[averaged].mean(), scale, slope, stake, capped=capped)
 
     def mcc(self) -> Measured:
         true, said = self.true_total / self.total, self.predicted_total / self.total

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from heldout.scoring.influence import dot
 from heldout.scoring.inputs import Array
 from heldout.scoring.ranking import Ranking
 from heldout.scoring.results import Calibration, Curves, Residuals, Tradeoff
@@ -22,11 +23,11 @@ def curves_of(sample: Sample) -> Curves:
         likeliest = sample.probability.argmax(axis=1)
         chance = sample.probability[np.arange(len(likeliest)), likeliest]
         ranking = Ranking(likeliest == sample.truth, chance, sample.weight)
-        return Curves(calibration=_calibration(ranking, sample.weight is not None))
+        return Curves(calibration=_calibration(ranking))
     ranking = sample.ranking(sample.positive)
     in_use = DEFAULT_THRESHOLD if sample.threshold is None else sample.threshold
     tradeoff = _tradeoff(ranking, in_use) if ranking.positives and ranking.negatives else None
-    return Curves(tradeoff, _calibration(ranking, sample.weight is not None))
+    return Curves(tradeoff, _calibration(ranking))
 
 
 def _evenly(length: int, most: int) -> Array:
@@ -46,12 +47,13 @@ def _tradeoff(ranking: Ranking, in_use: float) -> Tradeoff:
     return Tradeoff(kept, found.tolist(), false.tolist(), found[-1].item(), false[-1].item())
 
 
-def _calibration(ranking: Ranking, weighted: bool) -> Calibration:
+def _calibration(ranking: Ranking) -> Calibration:
     bounds = np.unique(np.append(0, ranking.rows_down_to(_TENTHS)))
     found, false = np.diff(ranking.totals_of_first(bounds))
-    chance = ranking.sorted_probability()
-    promised = np.add.reduceat(
-        chance * ranking.sorted_weight() if weighted else chance, bounds[:-1]
+    weight = ranking.sorted_weight()
+    chances = ((at, ranking.sorted_probability(at)) for at in map(slice, bounds, bounds[1:]))
+    promised = np.array(
+        [each.sum() if weight is None else dot(each, weight[at]) for at, each in chances]
     )
     columns = (promised / (found + false), found / (found + false), np.diff(bounds))
     return Calibration(*(column[::-1].tolist() for column in columns))

@@ -1,28 +1,28 @@
 """The units that vary independently (rows, groups, stretches of time) and a score's variance."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.scoring.influence import Measured
+from heldout.scoring.influence import Field, Measured, dot
 from heldout.scoring.inputs import Array, Units, taken
 from heldout.scoring.results import Unit
 
 TIME_BLOCKS = 10
 _PIECES_A_BLOCK = 4
-_MOST_MEMORY = 0.85
+_MOST_MEMORY = 0.8
+_HIDDEN_TAIL = 5
 
 
 @dataclass(frozen=True)
 class Deviations:
-    """How far the score falls without each unit. `repeats` counts the units behind each value."""
+    """How far the score falls without each unit."""
 
-    values: Array
+    falls: Field
     units: int
     effective: float
     """How many equal units these are worth."""
-    repeats: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -86,12 +86,12 @@ class Design:
         both = _compact(self.group * TIME_BLOCKS + self.block)
         return _crossed(_summary(deviate(self.group)), in_time, _summary(deviate(both)))
 
-    def deviate(self, measured: Measured) -> Deviate:
+    def deviate(self, measured: Measured, rows: int) -> Deviate:
         """A built-in metric's deviations, summed from its rows' slopes and never recomputed."""
         if self.plain:
-            return lambda _: independent(measured.slope.values, _repeats(measured))
+            return lambda _: independent(measured.slope, rows)
         slope = measured.slope.by_row()
-        stake = np.ones(len(slope)) if measured.stake is None else measured.stake.by_row() ** 2
+        stake = np.ones(rows) if measured.stake is None else measured.stake.by_row() ** 2
         if self.weight is not None:
             slope, stake = slope * self.weight, stake * self.weight
         stake /= stake.sum()
@@ -102,7 +102,7 @@ class Design:
         stake = measured.stake
         if self.weight is not None:
             parts = self.weight if stake is None else self.weight * stake.by_row()
-            return float(parts.sum() ** 2 / (parts @ parts))
+            return float(parts.sum()) ** 2 / dot(parts, parts)
         if stake is None or stake.cells is None:
             return rows
         return float(
@@ -110,14 +110,9 @@ class Design:
         )
 
 
-def independent(values: Array, repeats: Array | None = None) -> Deviations | None:
-    """Deviations of units that weigh the same."""
-    units = len(values) if repeats is None else int(repeats.sum())
-    return Deviations(values, units, units, repeats) if units > 1 else None
-
-
-def _repeats(measured: Measured) -> Array | None:
-    return None if measured.slope.cells is None else measured.slope.cells.count
+def independent(falls: Field, rows: int) -> Deviations | None:
+    """Deviations of rows that weigh the same."""
+    return Deviations(falls, rows, rows) if rows > 1 else None
 
 
 def _summed(slope: Array, stake: Array, unit: Array | None) -> Deviations | None:
@@ -126,28 +121,47 @@ def _summed(slope: Array, stake: Array, unit: Array | None) -> Deviations | None
     if stake.max() > 1 - 1e-9:
         return None
     # A large unit pulls the score towards itself, which hides part of its deviation.
-    return Deviations(slope / (1 - stake), int(np.count_nonzero(stake)), 1 / float(stake @ stake))
+    return Deviations(
+        Field(slope / (1 - stake)), int(np.count_nonzero(stake)), 1 / dot(stake, stake)
+    )
 
 
 def _summary(deviations: Deviations | None) -> Spread | None:
     if deviations is None:
         return None
-    squares = np.square(deviations.values)
-    counted = squares if deviations.repeats is None else squares * deviations.repeats
-    second, fourth, units = float(counted.sum()), float(counted @ squares), deviations.units
-    freedom = min(max(second**2 / fourth, 1), units - 1) if fourth else units - 1
+    second, fourth = _moments(deviations.falls)
+    units = deviations.units
+    freedom = second**2 / fourth if fourth else units
+    # Satterthwaite's figure is twice this ratio, but a few large values hide their own tail.
+    freedom = min(max(freedom, 2 * freedom - _HIDDEN_TAIL), units - 1)
     return Spread(second * (units - 1) / units, deviations.effective, freedom)
+
+
+def _moments(falls: Field) -> tuple[float, float]:
+    """The sums of squares and of fourth powers."""
+    second = fourth = 0.0
+    for span, chunk in falls.chunks():
+        squares = np.square(chunk)
+        counted = squares if falls.cells is None else squares * falls.cells.count[span]
+        second += float(counted.sum())
+        fourth += dot(counted, squares)
+    return second, fourth
 
 
 def _with_memory(spread: Spread | None, pieces: Deviations | None) -> Spread | None:
     """Add the covariance between neighbouring blocks, as an AR(1) series of pieces has it."""
-    if spread is None or pieces is None or not pieces.values.any():
+    if spread is None or pieces is None or not pieces.falls.values.any():
         return spread
-    values = pieces.values
-    memory = float(np.clip(values[1:] @ values[:-1] / (values @ values), 0, _MOST_MEMORY))
+    values = pieces.falls.values
+    # A short series understates its own correlation, by about (1 + 3r) / n.
+    measured = float(values[1:] @ values[:-1] / (values @ values))
+    memory = min(max(measured + (1 + 3 * measured) / len(values), 0), _MOST_MEMORY)
     length = _PIECES_A_BLOCK
     seen = 1 - 2 * memory * (1 - memory**length) / (length * (1 - memory**2))
-    return replace(spread, variance=spread.variance / seen, memory=memory)
+    effective = 1 + (spread.effective - 1) * seen**2
+    return Spread(
+        spread.variance / seen, effective, min(spread.tail_freedom, max(effective - 1, 1)), memory
+    )
 
 
 def _crossed(groups: Spread | None, time: Spread, both: Spread | None) -> Spread | None:

@@ -1,7 +1,6 @@
 """What every metric reports, so that one routine can put an interval on any of them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +10,9 @@ from heldout.scoring.inputs import Array
 
 Scale = Literal["proportion", "share", "f1", "macro_f1", "correlation", "loss", "r2"]
 """The range that a metric lives in. A proportion, unlike other shares, is one count of another."""
+
+THIN_CLASS = 6
+_CHUNK = 1 << 15
 
 
 class Cells:
@@ -30,12 +32,29 @@ class Cells:
         return self.count if weight is None else np.bincount(self.of_row, weight, len(self.count))
 
 
-@dataclass(frozen=True)
 class Field:
-    """A number for every row: held once a cell, or once a row if there are no cells."""
+    """A number for every row: held once a cell, or once a row if there are no cells.
 
-    values: Array
-    cells: Cells | None = None
+    It may be given as a function that yields it in chunks. With millions of rows, getting fresh
+    memory for a whole array takes longer than the arithmetic, and a variance does not need one.
+    """
+
+    def __init__(
+        self, source: Array | Callable[[], Iterator[Array]], cells: Cells | None = None
+    ) -> None:
+        self._source = source
+        self.cells = cells
+
+    @cached_property
+    def values(self) -> Array:
+        source = self._source
+        return source if isinstance(source, np.ndarray) else np.concatenate(list(source()))
+
+    def chunks(self) -> Iterator[tuple[slice, Array]]:
+        start, source = 0, self._source
+        for chunk in [source] if isinstance(source, np.ndarray) else source():
+            yield slice(start, start + len(chunk)), chunk
+            start += len(chunk)
 
     def by_row(self) -> Array:
         return self.values if self.cells is None else self.values[self.cells.of_row]
@@ -47,6 +66,9 @@ class Measured:
     A row's `slope` is how much the value falls without that row, for each unit of its weight.
     Its `stake` is how much it could matter, whatever was predicted: nothing for a negative row
     in recall, much for a rare row in balanced accuracy. With no stake, all rows matter alike.
+    A loss may have a `ceiling`, and `miss` is what a row of the wrong class typically costs.
+    A `capped` share cannot show its own variance, as when one of its classes is thin, and is never
+    taken to be surer than a proportion of its rows.
     """
 
     def __init__(
@@ -56,10 +78,14 @@ class Measured:
         slope: Callable[[], Field],
         stake: Callable[[], Field | None] = lambda: None,
         ceiling: float = np.inf,
+        miss: float = 0.0,
+        capped: bool = False,
     ) -> None:
         self.value = float(value)
         self.scale = scale
         self.ceiling = ceiling
+        self.miss = miss
+        self.capped = capped
         self._slope = slope
         self._stake = stake
 
@@ -72,9 +98,19 @@ class Measured:
         return self._stake()
 
 
+def spans(length: int) -> Iterator[slice]:
+    """Runs short enough for their arithmetic to stay in the processor's cache."""
+    return (slice(start, start + _CHUNK) for start in range(0, length, _CHUNK))
+
+
 def less_a_row(mass: Array | float, row_weight: float) -> Array:
     """A total without one row: as a divisor, it turns a derivative into a jackknife step."""
     return np.maximum(mass - row_weight, mass / 2)
+
+
+def dot(first: Array, second: Array) -> float:
+    """`@` would wake BLAS's threads, which costs more than the product on a busy machine."""
+    return float(np.einsum("i,i", first, second))
 
 
 def inverse(values: Array) -> Array:

@@ -13,6 +13,7 @@ from heldout.scoring.results import Estimate
 _ROUNDING = 1e-26
 """A variance below this, relative to the value's square, is rounding error."""
 _MOST_EXPONENT = 30.0
+_PARTIAL_MISS = 0.5
 
 
 @dataclass(frozen=True)
@@ -54,46 +55,70 @@ def is_steady(spread: Spread, value: float) -> bool:
 def judge(measured: Measured | Phrase, design: Design, rows: int, confidence: float) -> Judged:
     if isinstance(measured, Phrase):
         return Judged(Estimate(None, reason=measured))
-    spread = design.spread(design.deviate(measured))
+    spread = design.spread(design.deviate(measured, rows))
     if spread is None:
         return Judged(Estimate(measured.value, reason=too_few_units()))
+    capacity = design.capacity(measured, rows)
     if measured.scale in ("loss", "r2"):
-        return Judged(_loss_estimate(measured, spread, confidence), spread)
-    low, high = _share_limits(measured, spread, design, rows, confidence)
+        limits = _loss_limits(measured, spread, capacity, confidence)
+    else:
+        limits = _share_limits(measured, spread, capacity, confidence, design.plain)
     value = measured.value
-    return Judged(Estimate(value, min(low, value), max(high, value)), spread)
+    if limits is None:
+        return Judged(Estimate(value, reason=no_variation()), spread)
+    return Judged(Estimate(value, min(limits[0], value), max(limits[1], value)), spread)
 
 
-def _loss_estimate(measured: Measured, spread: Spread, confidence: float) -> Estimate:
+def _loss_limits(
+    measured: Measured, spread: Spread, capacity: float, confidence: float
+) -> tuple[float, float] | None:
     """Symmetric on the log scale, and wider the more that a few units dominate."""
     loss = 1 - measured.value if measured.scale == "r2" else measured.value
-    if loss <= 0 or is_steady(spread, loss):
-        return Estimate(measured.value, reason=no_variation())
-    reach = student_point(confidence, spread.tail_freedom) * math.sqrt(spread.variance) / loss
-    factor = math.exp(min(reach, _MOST_EXPONENT))
-    low, high = loss / factor, min(loss * factor, measured.ceiling)
-    if measured.scale == "r2":
-        low, high = 1 - high, 1 - low
-    return Estimate(measured.value, low, high)
+    if loss > 0 and not is_steady(spread, loss):
+        reach = student_point(confidence, spread.tail_freedom) * math.sqrt(spread.variance) / loss
+        factor = math.exp(min(reach, _MOST_EXPONENT))
+        low, high = loss / factor, loss * factor
+    elif measured.miss:
+        low, high, capacity = 0, loss, min(capacity, spread.effective)
+    else:
+        return None
+    # Rows without a miss cannot show that misses never happen.
+    unseen = wilson(0, normal_point(confidence) ** 2 / capacity)[1]
+    high = min(max(high, loss + unseen * measured.miss), measured.ceiling)
+    return (1 - high, 1 - low) if measured.scale == "r2" else (low, high)
 
 
 def _share_limits(
-    measured: Measured, spread: Spread, design: Design, rows: int, confidence: float
+    measured: Measured, spread: Spread, capacity: float, confidence: float, plain: bool
 ) -> tuple[float, float]:
     """Wilson's interval, at the number of independent rows that the variance is worth."""
-    share, variance = measured.value, spread.variance
-    if measured.scale in ("f1", "macro_f1"):
+    share, variance, scale = measured.value, spread.variance, measured.scale
+    if scale in ("f1", "macro_f1"):
         share, variance = share / (2 - share), 4 * variance / (2 - share) ** 4
-    elif measured.scale == "correlation":
+    elif scale == "correlation":
         share, variance = (share + 1) / 2, variance / 4
-    capacity = design.capacity(measured, rows)
-    if design.plain and measured.scale in ("proportion", "f1"):
-        slack = normal_point(confidence) ** 2 / capacity
+    steady = is_steady(spread, 1) or share in (0, 1)
+    if scale == "macro_f1" and (steady or measured.capped):
+        capacity /= 2  # One error counts against two classes.
+    worth = spread.effective if steady else share * (1 - share) / variance
+    point, counted = student_point(confidence, spread.effective - 1), scale in ("proportion", "f1")
+    if plain and counted:
+        low, high = wilson(share, normal_point(confidence) ** 2 / capacity)
+    elif worth <= capacity or counted or steady or measured.capped:
+        low, high = wilson(share, point**2 / min(worth, capacity))
     else:
-        steady = is_steady(spread, 1) or share in (0, 1)
-        worth = spread.effective if steady else share * (1 - share) / variance
-        slack = student_point(confidence, spread.effective - 1) ** 2 / min(worth, capacity)
-    low, high = wilson(share, slack)
-    if measured.scale in ("f1", "macro_f1"):
+        claimed = max(student_point(confidence, spread.tail_freedom), point) ** 2 / worth
+        low, high = _beyond_capacity(share, claimed, point**2 / capacity)
+    if scale in ("f1", "macro_f1"):
         return 2 * low / (1 + low), 2 * high / (1 + high)
-    return (2 * low - 1, 2 * high - 1) if measured.scale == "correlation" else (low, high)
+    return (2 * low - 1, 2 * high - 1) if scale == "correlation" else (low, high)
+
+
+def _beyond_capacity(share: float, claimed: float, at_capacity: float) -> tuple[float, float]:
+    """A score such as AUC can vary less than a proportion does, since its rows miss by degrees.
+
+    That is believed as far as the tails allow, with room left for partial misses not yet seen.
+    """
+    low, high = wilson(share, min(claimed, at_capacity))
+    unseen = wilson(0, at_capacity)[1] * _PARTIAL_MISS
+    return min(low, share * (1 - unseen)), max(high, share + (1 - share) * unseen)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from heldout.phrases import Phrase, say
-from heldout.scoring.influence import Field, Measured, inverse
+from heldout.scoring.influence import THIN_CLASS, Field, Measured, inverse
 from heldout.scoring.inputs import Array
 from heldout.scoring.ranking import Ranking
 from heldout.scoring.sample import Sample
@@ -93,23 +93,26 @@ def _ranked(sample: Sample, metric: Callable[[Ranking], Measured]) -> Outcome:
         return Field(total / len(present))
 
     value = np.mean([metric(sample.ranking(code)).value for code in present])
+    capped = bool(sample.class_cells.count[present].min() < THIN_CLASS)
     stake = Field(inverse(sample.class_totals), sample.class_cells)
-    return Measured(float(value), "share", slope, lambda: stake)
+    return Measured(float(value), "share", slope, lambda: stake, capped=capped)
 
 
 def _brier(sample: Sample) -> Outcome:
-    if sample.binary:
-        miss = sample.chance_of(sample.positive) - sample.is_positive
-        return sample.losses.mean_loss(np.square(miss, out=miss), ceiling=1)
-    squares = np.einsum("ij,ij->i", sample.probability, sample.probability)
-    loss = np.maximum(squares - 2 * sample.chance_of_truth() + 1, 0)
-    return sample.losses.mean_loss(loss, ceiling=2)
+    def of_two(rows: slice) -> Array:
+        return np.square(sample.chance_of(sample.positive)[rows] - sample.is_positive[rows])
+
+    def of_many(rows: slice) -> Array:
+        squares = np.einsum("ij,ij->i", sample.probability[rows], sample.probability[rows])
+        return np.maximum(squares - 2 * sample.chance_of_truth(rows) + 1, 0)
+
+    return sample.losses.brier(of_two, 1) if sample.binary else sample.losses.brier(of_many, 2)
 
 
 def _r2(sample: Sample) -> Outcome:
     if sample.truth.min() == sample.truth.max():
         return say("The truth is the same in every row.")
-    return sample.losses.r2(sample.error(), sample.truth)
+    return sample.losses.r2(sample.error, sample.truth)
 
 
 _MEASURES: dict[str, Callable[[Sample], Outcome]] = {
@@ -122,9 +125,9 @@ _MEASURES: dict[str, Callable[[Sample], Outcome]] = {
     "mcc": _mcc,
     "roc_auc": lambda sample: _ranked(sample, Ranking.roc_auc),
     "average_precision": lambda sample: _ranked(sample, Ranking.average_precision),
-    "log_loss": lambda sample: sample.losses.log_loss(sample.chance_of_truth()),
+    "log_loss": lambda sample: sample.losses.log_loss(sample.chance_of_truth),
     "brier": _brier,
-    "rmse": lambda sample: sample.losses.rmse(sample.error()),
-    "mae": lambda sample: sample.losses.mean_loss(np.abs(sample.error())),
+    "rmse": lambda sample: sample.losses.rmse(sample.error),
+    "mae": lambda sample: sample.losses.mean_loss(lambda rows: np.abs(sample.error(rows))),
     "r2": _r2,
 }

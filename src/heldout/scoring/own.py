@@ -9,6 +9,7 @@ import numpy as np
 
 from heldout.phrases import say
 from heldout.scoring.design import Design, Deviate, Deviations
+from heldout.scoring.influence import Field
 from heldout.scoring.inputs import Array
 from heldout.scoring.intervals import Judged, is_steady, no_variation, student_point, too_few_units
 from heldout.scoring.results import Estimate
@@ -50,7 +51,7 @@ def judge_own(
         falls = value - np.array(without)
         if not np.isfinite(falls).all():
             return None
-        return Deviations(falls, int(np.count_nonzero(share)), 1 / float(share @ share))
+        return Deviations(Field(falls), int(np.count_nonzero(share)), 1 / float(share @ share))
 
     spread = design.spread(deviate)
     if spread is None:

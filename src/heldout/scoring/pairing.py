@@ -1,7 +1,7 @@
 """The difference between two scores on the same rows, with its interval."""
 
 import math
-from dataclasses import replace
+from collections.abc import Iterator
 
 from heldout.phrases import Phrase, say
 from heldout.scoring.design import Design, Deviate, Deviations, Spread, independent
@@ -53,23 +53,29 @@ def subtracted(first: Deviate, second: Deviate) -> Deviate:
         ours, theirs = first(unit), second(unit)
         if ours is None or theirs is None:
             return None
-        return replace(
-            ours, values=ours.values - theirs.values, units=max(ours.units, theirs.units)
+        falls = Field(ours.falls.values - theirs.falls.values)
+        return Deviations(
+            falls, max(ours.units, theirs.units), min(ours.effective, theirs.effective)
         )
 
     return deviate
 
 
-def slope_difference(first: Measured, second: Measured, design: Design, by_class: bool) -> Deviate:
+def slope_difference(
+    first: Measured, second: Measured, design: Design, rows: int, by_class: bool
+) -> Deviate:
     """`by_class` says that the second's slopes are held once a true class, as a baseline's are."""
     if not design.plain:
-        return subtracted(design.deviate(first), design.deviate(second))
-    ours: Field = first.slope
-    if by_class and ours.cells is not None:
-        theirs = second.slope.values[ours.cells.truth()]
-        count = ours.cells.count
-        return lambda _: independent(ours.values - theirs, count)
-    return lambda _: independent(ours.by_row() - second.slope.by_row())
+        return subtracted(design.deviate(first, rows), design.deviate(second, rows))
+    ours, theirs = first.slope, second.slope
+    if not by_class or ours.cells is None:
+        return lambda _: independent(Field(ours.by_row() - theirs.by_row()), rows)
+    truth = ours.cells.truth()
+
+    def chunks() -> Iterator[Array]:
+        return (chunk - theirs.values.take(truth[span]) for span, chunk in ours.chunks())
+
+    return lambda _: independent(Field(chunks, ours.cells), rows)
 
 
 def _inseparable() -> Phrase:

@@ -1,10 +1,12 @@
 """Rows in order of probability, sorted once for ROC AUC, average precision and every curve."""
 
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
-from heldout.scoring.influence import Cells, Field, Measured, less_a_row
+from heldout.scoring.influence import Cells, Field, Measured, dot, less_a_row, spans
 from heldout.scoring.inputs import Array
 
 _ONE = np.uint64(1)
@@ -33,58 +35,58 @@ class Ranking:
         self._keys = _keys(probability, is_positive)
         self._keys.sort()
         self._positive_at = np.flatnonzero(self._keys.astype(np.uint8) & 1 == 1)
-        count, self._level_ends = _cell_counts(self._keys, self._positive_at)
+        count, self.level_ends = _cell_counts(self._keys, self._positive_at)
         kinds = np.array([1 - positive, 1 - positive, positive], np.int8)
         self.cells = Cells(count.ravel(), lambda: kinds.repeat(count.shape[1]), self._cell_of_row)
         between, self._tied, self._found = self.cells.mass(weight).reshape(3, -1)
-        self.true_positives = np.cumsum(self._found)
-        self.false_positives = np.cumsum(between + self._tied)
+        self.true_positives = np.cumsum(self._found, dtype=self._found.dtype)
+        negatives = between + self._tied
+        self.false_positives = np.cumsum(negatives, out=negatives)
         self.positives = float(self.true_positives[-1])
         self.negatives = float(self.false_positives[-1])
 
     def roc_auc(self) -> Measured:
-        above = self._tied * -0.5
-        above += self.false_positives
-        wrong = float(self._found @ above) / (self.positives * self.negatives)
+        def negatives_above(levels: slice) -> Array:
+            return np.asarray(self.false_positives[levels] - 0.5 * self._tied[levels])
 
-        def slope() -> Field:
-            slopes = np.empty((3, len(above)))
+        wrong = self._over_positives(negatives_above) / self.negatives
+
+        def slopes() -> Iterator[Array]:
             per_negative = 1 / (self.positives * less_a_row(self.negatives, self._row_weight))
             per_positive = 1 / (self.negatives * less_a_row(self.positives, self._row_weight))
-            np.subtract(self.true_positives, (1 - wrong) * self.positives, out=slopes[1])
-            np.subtract(slopes[1], self._found, out=slopes[0])
-            slopes[1] += slopes[0]
-            np.subtract(wrong * self.negatives, above, out=slopes[2])
-            slopes *= np.array([[per_negative], [per_negative / 2], [per_positive]])
-            return Field(slopes.ravel(), self.cells)
+            for own_level, levels in product((1.0, 0.5), self._spans()):
+                above = self.true_positives[levels] - own_level * self._found[levels]
+                yield (above - (1 - wrong) * self.positives) * per_negative
+            for levels in self._spans():
+                yield (wrong * self.negatives - negatives_above(levels)) * per_positive
 
-        stakes = (1 / self.negatives, 1 / self.positives)
-        return Measured(max(1 - wrong, 0), "share", slope, lambda: self._by_side(*stakes))
+        return self._measured(1 - wrong, slopes, 1 / self.negatives, capped=False)
 
     def average_precision(self) -> Measured:
-        called = self.true_positives + self.false_positives
-        precision = self.true_positives / called
-        value = self._found @ precision / self.positives
+        def called(levels: slice) -> Array:
+            return np.add(self.true_positives[levels], self.false_positives[levels], dtype=float)
 
-        def slope() -> Field:
+        def precision(levels: slice) -> Array:
+            return np.asarray(self.true_positives[levels] / called(levels))
+
+        def reach(levels: slice) -> Array:
+            return np.asarray(self._found[levels] / less_a_row(called(levels), self._row_weight))
+
+        value = self._over_positives(precision)
+
+        def slopes() -> Iterator[Array]:
             # A row moves the precision of its own level and of every level below it.
-            slopes = np.empty((3, len(called)))
-            reach = np.divide(self._found, called, out=slopes[0])
-            np.cumsum(reach[::-1], out=slopes[2, ::-1])
-            reach *= precision
-            np.cumsum(reach[::-1], out=slopes[1, ::-1])
-            slopes[2] -= slopes[1]
-            slopes[2] += precision
-            slopes[2] -= value
-            slopes[2] /= less_a_row(self.positives, self._row_weight)
-            slopes[1] /= -self.positives
-            slopes[0] = slopes[1]
-            return Field(slopes.ravel(), self.cells)
+            falls = self._from_below(lambda at: reach(at) * precision(at) / -self.positives)
+            yield from falls * 2
+            rises = self._from_below(lambda at: reach(at) * (1 - precision(at)))
+            step = less_a_row(self.positives, self._row_weight)
+            for levels, rise in zip(self._spans(), rises, strict=True):
+                yield (rise + precision(levels) - value) / step
 
-        stakes = (0, 1 / self.positives)
-        return Measured(min(value, 1), "share", slope, lambda: self._by_side(*stakes))
+        # One heavy negative near the top would move it far, and such rows are seldom drawn.
+        return self._measured(value, slopes, 0, capped=self._weight is not None)
 
-    def sorted_probability(self, places: Array | slice = slice(None)) -> Array:
+    def sorted_probability(self, places: Array | slice) -> Array:
         """The probabilities at these places, counted from the highest."""
         bits: Array = self._keys[places] >> _ONE
         return np.subtract(_TOP, bits, out=bits).view(np.float64)
@@ -96,19 +98,14 @@ class Ranking:
     def totals_of_first(self, rows: Array) -> tuple[Array, Array]:
         """The positive and the negative weight among this many of the highest rows."""
         positives = self._positive_at.searchsorted(rows)
-        if self._weight is None:
+        if (weight := self.sorted_weight()) is None:
             return positives, rows - positives
-        weight, is_positive = self.sorted_weight(), self._is_positive[self._order]
+        is_positive = self._is_positive[self._order]
         found, false = (np.append(0, weight[side].cumsum()) for side in (is_positive, ~is_positive))
         return found[positives], false[rows - positives]
 
-    def sorted_weight(self) -> Array:
-        return np.ones(len(self)) if self._weight is None else self._weight[self._order]
-
-    @property
-    def level_ends(self) -> Array:
-        """The place of the last row of each level."""
-        return self._level_ends
+    def sorted_weight(self) -> Array | None:
+        return None if self._weight is None else self._weight[self._order]
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -120,13 +117,37 @@ class Ranking:
     def _cell_of_row(self) -> Array:
         in_order = np.arange(len(self.cells.count)).reshape(3, -1).T.ravel()
         of_row = np.empty(len(self), np.intp)
-        of_row[self._order] = in_order.repeat(self.cells.count[in_order].astype(np.intp))
+        of_row[self._order] = in_order.repeat(self.cells.count[in_order])
         return of_row
 
-    def _by_side(self, negative: float, positive: float) -> Field:
+    def _spans(self) -> Iterator[slice]:
+        return spans(len(self._found))
+
+    def _over_positives(self, values: Callable[[slice], Array]) -> float:
+        return sum(dot(self._found[at], values(at)) for at in self._spans()) / self.positives
+
+    def _from_below(self, values: Callable[[slice], Array]) -> list[Array]:
+        """Each level's sum over itself and the levels below it, a span at a time."""
+        sums, below = [], 0.0
+        for levels in reversed(list(self._spans())):
+            sums.append(values(levels)[::-1].cumsum()[::-1] + below)
+            below = sums[-1][0]
+        return sums[::-1]
+
+    def _measured(
+        self,
+        value: float,
+        slopes: Callable[[], Iterator[Array]],
+        negative_stake: float,
+        capped: bool,
+    ) -> Measured:
         count = np.array([len(self) - len(self._positive_at), len(self._positive_at)])
         sides = Cells(count, lambda: np.arange(2), lambda: self._is_positive.view(np.uint8))
-        return Field(np.array([negative, positive]), sides)
+        stake = Field(np.array([negative_stake, 1 / self.positives]), sides)
+        value = min(max(value, 0), 1)
+        return Measured(
+            value, "share", lambda: Field(slopes, self.cells), lambda: stake, capped=capped
+        )
 
 
 def _keys(probability: Array, is_positive: Array | np.bool_) -> Array:
@@ -141,22 +162,24 @@ def _keys(probability: Array, is_positive: Array | np.bool_) -> Array:
 
 
 def _cell_counts(keys: Array, positive_at: Array) -> tuple[Array, Array]:
-    """The rows in each cell, in three lines with a column for each level; and the levels' ends."""
-    positive_keys = keys[positive_at]
-    repeated = positive_keys[1:] == positive_keys[:-1]
+    """The rows in each cell, as three lines with a column a level; and each level's last place."""
+    levels = keys[positive_at]
+    distinct = levels[1:] != levels[:-1]
     starts = ends = positive_at
-    if repeated.any():
+    if not distinct.all():
         starts, ends = (
-            positive_at[np.append(True, ~repeated)],
-            positive_at[np.append(~repeated, True)],
+            positive_at[np.append(*pair)] for pair in ((True, distinct), (distinct, True))
         )
-        positive_keys = keys[starts]
-    count = np.zeros((3, len(starts) + 1))
-    count[0, :-1], count[0, -1] = starts, len(keys)
-    count[0, 1:] -= ends + 1
-    np.subtract(ends, starts - 1, out=count[2, :-1])
-    positive_keys -= _ONE
-    tied = np.flatnonzero(keys[starts - 1] == positive_keys)
-    count[1, tied] = starts[tied] - keys.searchsorted(positive_keys[tied])
-    count[0, tied] -= count[1, tied]
+        levels = keys[starts]
+    count = np.zeros((3, len(starts) + 1), np.int32 if len(keys) < 2**31 else np.int64)
+    between, tied, found = count
+    between[:-1], between[-1] = starts, len(keys)
+    between[1:] -= ends
+    between[1:] -= 1
+    for span in spans(len(starts)):
+        found[:-1][span] = ends[span] - starts[span] + 1
+        as_negative = levels[span] - _ONE
+        ties = np.flatnonzero(keys[starts[span] - 1] == as_negative)
+        tied[span][ties] = starts[span][ties] - keys.searchsorted(as_negative[ties])
+    between -= tied
     return count, ends

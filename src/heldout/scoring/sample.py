@@ -84,14 +84,14 @@ class Sample:
     def chance_of(self, code: int) -> Array:
         return self.probability if self.probability.ndim == 1 else self.probability[:, code]
 
-    def chance_of_truth(self) -> Array:
-        if self.probability.ndim == 2:
-            return np.asarray(self.probability[np.arange(len(self.truth)), self.truth])
-        chance: Array = self.probability - ~self.is_positive
-        return np.abs(chance, out=chance)
+    def chance_of_truth(self, rows: slice) -> Array:
+        chances = self.probability[rows]
+        if chances.ndim == 2:
+            return np.asarray(chances[np.arange(len(chances)), self.truth[rows]])
+        return np.abs(chances - ~self.is_positive[rows])
 
-    def error(self) -> Array:
-        return np.subtract(self.truth, self.predicted, dtype=np.float64)
+    def error(self, rows: slice = slice(None)) -> Array:
+        return np.subtract(self.truth[rows], self.predicted[rows], dtype=np.float64)
 
     def ranking(self, code: int) -> Ranking:
         if code not in self._rankings:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from heldout.phrases import Phrase
 from heldout.scoring.baseline import Baseline
 from heldout.scoring.catalogue import METRICS
-from heldout.scoring.design import Design, Deviate
+from heldout.scoring.design import Design
 from heldout.scoring.intervals import Judged, is_steady, judge
 from heldout.scoring.measures import Outcome, measure
 from heldout.scoring.own import OwnMetric, judge_own
@@ -72,8 +72,9 @@ class Scorer:
         ours = self._compared(metric)
         if isinstance(ours, Phrase) or isinstance(theirs, Phrase):
             return Estimate(None, reason=sides[not isinstance(ours, Phrase)].estimate.reason)
-        deviate: Deviate = slope_difference(ours, theirs, self.design, by_class)
-        counted = len(self.sample.truth) if metric == "accuracy" and self.design.plain else None
+        rows = len(self.sample.truth)
+        deviate = slope_difference(ours, theirs, self.design, rows, by_class)
+        counted = rows if metric == "accuracy" and self.design.plain else None
         return paired(sides, deviate, self.design, self.confidence, counted_rows=counted)
 
     def _own_difference(self, metric: OwnMetric, other: Sample) -> Estimate:

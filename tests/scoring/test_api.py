@@ -1,0 +1,212 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn import metrics as sk
+
+from heldout.errors import InputError
+from heldout.scoring.api import score
+from heldout.scoring.frames import predictions_from_frame
+from heldout.tables.target import Target
+from tests.scoring.samples import binary, multiclass, regression
+
+NAMES = np.array(["ant", "bee", "cat", "dog"])
+
+
+@pytest.mark.parametrize("wrap", [list, pd.Series, pl.Series, pa.array, pd.Categorical])
+def test_every_array_library_gives_the_same_score(wrap):
+    truth, chance = binary(60)
+    columns = NAMES[truth], NAMES[(chance > 0.4) * 1], chance
+    group = NAMES[np.arange(60) % 4]
+    expected = score(*columns, group=group)
+    assert score(*(wrap(each.tolist()) for each in columns), group=wrap(group.tolist())) == expected
+
+
+@pytest.mark.parametrize("table", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("prefix", ["", "probability_"])
+def test_named_probability_columns_may_come_in_any_order(table, prefix):
+    truth, chance = multiclass()
+    named = table({prefix + NAMES[at]: chance[:, at] for at in (2, 0, 3, 1)})
+    assert score(NAMES[truth], probability=named) == score(
+        NAMES[truth], probability=chance.tolist()
+    )
+
+
+def test_unnamed_columns_follow_scikit_learns_order_or_the_one_given():
+    truth, chance = multiclass()
+    expected = sk.log_loss(truth, chance)
+    texts = np.array(["1", "10", "2", "3"])[truth]
+    assert score(texts, probability=chance).metrics["log_loss"].value == pytest.approx(expected)
+    backward = score(NAMES[truth], probability=chance[:, ::-1], classes=NAMES[::-1])
+    assert backward.metrics["log_loss"].value == pytest.approx(expected)
+
+
+def test_a_model_may_know_a_class_that_these_rows_lack():
+    truth, chance = multiclass()
+    truth, chance = truth[truth != 2], chance[truth != 2]
+    expected = sk.log_loss(truth, chance, labels=range(4))
+    assert score(truth, probability=chance).metrics["log_loss"].value == pytest.approx(expected)
+    stray = score(truth, chance.argmax(axis=1))
+    assert stray.metrics["accuracy"].value == (truth == chance.argmax(axis=1)).mean()
+    assert "Class 2 is predicted" in stray.notes[0]
+
+
+def test_the_rarer_class_is_positive_unless_another_is_named():
+    truth = np.array(["cancer"] * 10 + ["healthy"] * 40)
+    of_cancer = np.where(truth == "cancer", 0.9, 0.1)
+    result = score(truth, probability=of_cancer)
+    assert (result.positive, result.metrics["roc_auc"].value) == ("cancer", 1)
+    assert "The positive class is 'cancer'" in str(result)
+    assert score(truth, probability=1 - of_cancer, positive="healthy").metrics["f1"].value == 1
+    of_healthy = pl.Series("probability_healthy", 1 - of_cancer)
+    assert score(truth, probability=of_healthy).metrics["roc_auc"].value == 1
+
+
+def test_a_probability_of_1_is_not_read_backwards_when_0_is_rarer():
+    truth, chance = binary(share=0.8)
+    for given, meant in ((chance, "'1'"), (1 - chance, "'0'")):
+        result = score(truth, probability=given)
+        assert result.positive == "0"
+        assert result.metrics["roc_auc"].value == pytest.approx(sk.roc_auc_score(truth, chance))
+        assert f"probability of {meant}" in result.notes[0]
+
+
+COUNTS = np.random.default_rng(0).poisson(40, 500) * 3
+HUNDRED = np.random.default_rng(0).integers(100, size=200)
+
+
+@pytest.mark.parametrize(
+    ("truth", "predicted", "task"),
+    [
+        ([0, 1, 1], [0.0, 1.0, 0.0], "binary"),
+        ([True, False], [1, 1], "binary"),
+        (["a", "a"], ["a", "b"], "binary"),
+        ([0, 1, 2, 2], [0, 1, 1, 2], "multiclass"),
+        ([3, 5, 6, 5] * 9, [3.2, 5.0, 5.5, 5.1] * 9, "regression"),
+        ([3, 5, 2, 7], [2, 5, 4, 8], "regression"),
+        ([1.5, 2.5], [1.5, 2.5], "regression"),
+        ([1.5, 2.5, 4.5], [1.5, 2.5, 4.5], "regression"),
+        (COUNTS, COUNTS + np.arange(500) % 5 * 3 - 6, "regression"),
+        (HUNDRED, np.where(np.arange(200) % 3, HUNDRED, HUNDRED[::-1]), "multiclass"),
+    ],
+)
+def test_the_task_is_told_from_both_columns(truth, predicted, task):
+    assert score(truth, predicted).task == task
+
+
+def test_a_metric_or_the_option_settles_the_task():
+    assert score([0, 1, 2], [0, 2, 2], metrics="mae").task == "regression"
+    assert score([0, 1, 2], [0, 2, 2], task="regression").task == "regression"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"predicted": [0, 1]}, "4 rows but 'predicted' has 2, so row 3"),
+        ({"predicted": [0, 1, np.nan, 1]}, "Row 3 of 'predicted' is missing"),
+        ({"predicted": [0, 1, 1, "yes"]}, "Row 4 has an unknown class"),
+        ({"predicted": [0, 1, 2, 1]}, "Row 3 has an unknown class"),
+        ({"predicted": [0.2, 0.7, 0.1, 0.4]}, "If these are probabilities"),
+        ({"probability": [0.1, 1.2, 0.3, 0.4]}, "Row 2 of 'probability' is 1.2"),
+        ({"probability": [0.1, 0.2, -0.3, 0.4]}, "Row 3 of 'probability' is -0.3"),
+        ({"probability": [0.1, 0.2, 0.3, None]}, "Row 4 of 'probability' is missing"),
+        ({"probability": ["0.1", "high", "0", "1"]}, "Row 2 of 'probability' is 'high'"),
+        ({"probability": [[0.5, 0.5]] * 3 + [[0.5, 0.9]]}, "row 4 add up to 1.4"),
+        ({"probability": [[0.5, 0.5]] * 3 + [[1]]}, "Row 4 .* not as long"),
+        ({"probability": {"0": [0.5] * 4, "one": [0.5] * 4}}, "'one' names no class"),
+        ({}, "nothing to score"),
+        ({"truth": [], "predicted": []}, "no rows"),
+        ({"truth": [0, None, 1, 1], "predicted": [0] * 4}, "Row 2 of 'truth' is missing"),
+        ({"truth": [">50K.", "<=50K."], "predicted": [">50K", "<=50K"]}, "Row 1 .* '>50K.'"),
+        ({"truth": [1, 2, 3] * 9, "predicted": [0, 1, 2] * 9}, "Row 1 has an unknown class"),
+        ({"truth": list("abc") * 9, "predicted": list("abc") * 8 + list("abx")}, "Row 27"),
+        ({"truth": [0.5, 1.5, 2.0], "predicted": [1, np.inf, 2]}, "row 2"),
+        ({"truth": [0.5, 1.5, 2.0], "predicted": [1, 1e200, 2]}, "Row 2"),
+        ({"truth": [0.5, 1.5, 2.0], "probability": [0.1, 0.2, 0.3]}, "3 classes"),
+        ({"predicted": [0] * 4, "group": [1, 2, None, None]}, "Row 3 of 'group' .* 2 such"),
+        ({"predicted": [0] * 4, "time": ["a"] * 4}, "Row 1 of 'time'"),
+        ({"predicted": [0] * 4, "weight": [1, -1, 1, 1]}, "Row 2 of 'weight' is -1"),
+        ({"predicted": [0] * 4, "weight": [0] * 4}, "Every weight"),
+        ({"predicted": [0] * 4, "metrics": ["acuracy"]}, "Did you mean 'accuracy'"),
+        ({"predicted": [0] * 4, "metrics": ["roc_auc"]}, "needs probabilities"),
+        ({"predicted": [0] * 4, "metrics": ["f1", "rmse"]}, "does not apply"),
+        ({"predicted": [0] * 4, "metrics": []}, "empty"),
+        ({"predicted": [0] * 4, "metrics": sk.confusion_matrix}, "one number"),
+        ({"predicted": [0] * 4, "confidence": 95}, "such as 0.95"),
+        ({"predicted": [0] * 4, "positive": "cancer"}, "no class 'cancer'"),
+        ({"probability": [0.5] * 4, "threshold": 50}, "from 0 to 1"),
+    ],
+)
+def test_bad_input_names_its_row_or_its_cause(arguments, message):
+    with pytest.raises(InputError, match=message):
+        score(**{"truth": [0, 1, 0, 1], **arguments})
+
+
+def test_a_users_function_sees_the_labels_as_given_and_the_weights():
+    truth, chance = multiclass(120)
+    truth, predicted, weight = NAMES[truth], NAMES[chance.argmax(axis=1)], 1 + np.arange(120) % 4
+
+    def cats_found(true, said, sample_weight):
+        return np.average(said[true == "cat"] == "cat", weights=sample_weight[true == "cat"])
+
+    result = score(truth, predicted, weight=weight, metrics=cats_found, detail=True)
+    found = result.metrics["cats_found"]
+    assert found.value == pytest.approx(result.per_class[2].recall.value)
+    assert found.low < found.value < found.high
+    with pytest.raises(InputError, match="must take `sample_weight`"):
+        score(truth, predicted, weight=weight, metrics=lambda true, said: 1)
+
+
+def test_each_slice_is_scored_as_if_alone():
+    truth, chance = binary()
+    region, group = np.array(["north", "south", None, "north"] * 100), np.arange(400) % 37
+    result = score(truth, probability=chance, group=group, by=pd.Series(region, name="region"))
+    assert [(each.name, each.rows) for each in result.slices] == [
+        ("north", 200),
+        ("south", 100),
+        (None, 100),
+    ]
+    south = region == "south"
+    alone = score(truth[south], probability=chance[south], group=group[south])
+    assert result.slices[1].metrics["roc_auc"].low == pytest.approx(alone.metrics["roc_auc"].low)
+    assert "By region" in str(result)
+
+
+def test_too_many_slices_are_pooled():
+    truth, predicted = regression(500)
+    fifths = score(truth, predicted, by=np.arange(500)).slices
+    assert [each.name for each in fifths[:2]] == ["0 to 99", "100 to 199"]
+    pooled = score(truth, predicted, by=[f"shop {at % 100}" for at in range(500)]).slices
+    assert (len(pooled), pooled[-1].name, pooled[-1].rows) == (50, "(51 others)", 255)
+
+
+ANIMALS = Target("animal", "multiclass", ("ant", "bee", "cat"))
+SICK = Target("sick", "binary", ("no", "yes"), "yes")
+
+
+def test_a_predictions_table_is_encoded_in_the_targets_order():
+    frame = pl.DataFrame({"id": [1, 2], "prediction": ["yes", "no"], "probability_no": [0.25, 1]})
+    found = predictions_from_frame(frame, SICK, "p.csv")
+    assert found.predicted.tolist() == [1, 0]
+    assert found.probability.tolist() == [[0.25, 0.75], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("target", "columns", "message"),
+    [
+        (SICK, {"guess": ["no"]}, "p.csv has no 'prediction' column or probability_"),
+        (SICK, {"prediction": ["no", "yse"]}, "p.csv: Row 2 .* Did you mean 'yes'"),
+        (SICK, {"prediction": ["no", None]}, "p.csv: Row 2 of 'prediction' is missing"),
+        (SICK, {"probability_yes": [0.5, np.nan]}, "p.csv: Row 2 of 'probability_yes'"),
+        (SICK, {"probability_maybe": [0.5]}, "names no class of 'sick'"),
+        (SICK, {"probability_yes": [0.5], "probability_Yes": [0.5]}, "names no other class"),
+        (SICK, {"probability_yes": [0.5], "probability_no": [0.2]}, "row 1 add up to 0.7"),
+        (SICK, {"prediction": []}, "no rows"),
+        (ANIMALS, {"probability_ant": [0.5], "probability_bee": [0.5]}, "no probability for 'cat'"),
+        (Target("price", "regression"), {"prediction": ["1", "dear"]}, "row 2"),
+    ],
+)
+def test_a_faulty_predictions_table_is_refused(target, columns, message):
+    with pytest.raises(InputError, match=message):
+        predictions_from_frame(pl.DataFrame(columns), target, "p.csv")
