@@ -31,7 +31,7 @@ class Entry(Result, frozen=True, kw_only=True):
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [Heading(self.title)]
         for paragraph in self.text:
-            blocks += [Line(paragraph), Heading("")]
+            blocks += [Line(paragraph), Line("")]
         see_also = say("See also: {terms}", terms=", ".join(self.see))
         return [*blocks, Line(see_also.translated(catalogue(self.lang)))] if self.see else blocks
 
@@ -47,7 +47,7 @@ class Glossary(Result, frozen=True, kw_only=True):
         return [
             Heading(say("Glossary").translated(messages)),
             Grid([], list(self.terms.items())),
-            Heading(""),
+            Line(""),
             Command("heldout explain parts", say("A good place to start:").translated(messages)),
         ]
 

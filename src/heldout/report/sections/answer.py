@@ -55,7 +55,9 @@ def audit_reasons(audit: Audit | None, accepted: Sequence[Finding]) -> list[Reas
         return [Reason("caution", unaudited, "leak"), *reasons]
     standing = [finding for finding in audit.findings if not is_among(finding, accepted)]
     reasons += _several([Reason("bad", f.message, f.code) for f in standing if f.blocking])
-    if not reasons:
+    if not reasons and not audit.checks:
+        reasons.append(Reason("caution", say("None of the audit's checks could run."), "leak"))
+    elif not reasons:
         clean = say("The audit found no blocking fault (checks run: {n}).", n=len(audit.checks))
         reasons.append(Reason("good", clean, "leak"))
     doubts = [
@@ -72,8 +74,7 @@ def _test_answer(record: StudyRecord, sitting: Sitting, steps: list[Command]) ->
     if any(test.below_test and test.model == sitting.model for test in record.forward):
         fallen = say("Since the test, the model has done worse on new rows.")
         reasons.append(Reason("caution", fallen, "forward"))
-    if sitting.score.unit != "row":
-        reasons.append(Reason("good", interval_unit(sitting.score), "interval"))
+    reasons.append(Reason("plain", interval_unit(sitting.score), "interval"))
     summary: list[Words] = [against_baseline(sitting.score)]
     if sitting.earlier_fit:
         summary.append(

@@ -99,7 +99,8 @@ def _calibration_plot(calibration: Calibration, colour: str, binary: bool) -> Pl
     points = list(zip(calibration.predicted, calibration.observed, strict=True))
     promised = say("predicted probability") if binary else say("probability of the likeliest class")
     caption = say(
-        "Each dot stands for {fewest} to {most} rows. A dot of few rows may stray by chance.",
+        "On the diagonal, a probability means what it says. Each dot stands for {fewest} to "
+        "{most} rows, and a dot of few rows may stray by chance.",
         fewest=min(calibration.rows),
         most=max(calibration.rows),
     )

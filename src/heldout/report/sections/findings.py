@@ -129,7 +129,7 @@ def _example_table(examples: Sequence[Sequence[Example]]) -> Table:
         [_place(row.part, row.row), *(row.cells.get(name, "–") for name in columns)] for row in rows
     ]
     header: list[Words] = [say("Example"), *columns]
-    return Table("l" + "d" * len(columns), header, cells, sets=len(examples[0][:3]))
+    return Table("n" + "d" * len(columns), header, cells, sets=len(examples[0][:3]))
 
 
 def _gallery(examples: Sequence[Sequence[Example]], images: Mapping[int, str]) -> Gallery | None:

@@ -42,7 +42,7 @@ def sitting_section(sitting: Sitting) -> Section:
     reused = sitting.standing == "reused"
     colour = "validation" if reused else "test"
     lead = say(
-        "{model} was scored on {rows} rows at {at}.",
+        "The model {model} was scored on {rows} rows at {at}.",
         model=words.quoted(sitting.model),
         rows=sitting.rows,
         at=words.moment(sitting.at),
@@ -86,8 +86,8 @@ def history_section(record: StudyRecord) -> Section:
 def _forward_blocks(test: ForwardTest) -> list[Block]:
     overall = test.metrics.get(test.metric)
     lead = say(
-        "{model} made {predicted} predictions before their labels existed. Labels have since "
-        "come for {labelled} of them ({share}).",
+        "The model {model} made {predicted} predictions before their labels existed. Labels have "
+        "since come for {labelled} of them ({share}).",
         model=words.quoted(test.model),
         predicted=test.predicted,
         labelled=test.labelled,

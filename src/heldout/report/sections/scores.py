@@ -12,15 +12,15 @@ from heldout.scoring.results import Comparison, Difference, Estimate, Score
 
 MOST_SLICES = 50
 MOST_MODELS = 30
+MOST_IN_FULL = 4
 _UNBOUNDED = ("log_loss", "rmse", "mae")
 
 
 def score_blocks(score: Score, colour: str, *, tunable: bool = False) -> list[Block]:
     """Only a score on rows that may steer choices is `tunable`, and gets the slider."""
     slider = slider_of(score) if tunable else None
-    blocks = [*metric_blocks(score, colour), *(Text(note, aside=True) for note in score.notes)]
     return [
-        *blocks,
+        *_metric_blocks(score, colour),
         *confusion_blocks(score, slider),
         *score_plots(score, colour, ranking=slider is None),
         *class_blocks(score, colour),
@@ -36,13 +36,20 @@ def score_terms(score: Score) -> list[str]:
     return terms + ranked * (score.curves.calibration is not None)
 
 
-def metric_blocks(score: Score, colour: str) -> list[Block]:
-    leading = [score.headline, *leading_metrics(score.task, score.skewed)]
-    names = [name for name in dict.fromkeys([*leading, *score.metrics]) if name in score.metrics]
-    header: list[Words] = [say("Metric"), _score_title(score.confidence), say("Baseline"), ""]
-    table = Table("lrrp", header, [_metric_row(score, name, colour) for name in names], marked=0)
+def _metric_blocks(score: Score, colour: str) -> list[Block]:
+    first = dict.fromkeys([score.headline, *leading_metrics(score.task, score.skewed)])
+    leading = [_metric_row(score, name, colour) for name in first if name in score.metrics]
+    others = [_metric_row(score, name, colour) for name in score.metrics if name not in first]
+    title = say("Score and {level} interval", level=words.level(score.confidence))
+    header: list[Words] = [say("Metric"), title, say("Baseline"), ""]
     key = say("A dot is a score, its bar is the interval, and the upright line is the baseline.")
-    return [table, Text(words.sentences(key, *_lacks(score)), aside=True)]
+    blocks: list[Block] = [
+        Table("lrrp", header, leading, marked=0),
+        Text(words.sentences(key, *_lacks(score), *score.notes), aside=True),
+    ]
+    return (
+        [*blocks, Fold(say("More metrics"), [Table("lrrp", header, others)])] if others else blocks
+    )
 
 
 def against_baseline(score: Score) -> Words:
@@ -113,15 +120,15 @@ def model_blocks(
     return [table, *words.left_out(shown, len(scores))]
 
 
-def model_folds(scores: dict[str, Score], colour: str, most: int = 4) -> list[Block]:
+def model_folds(scores: dict[str, Score], colour: str, *, tunable: bool = False) -> list[Block]:
     return [
-        Fold(say("{model} in full", model=words.quoted(name)), score_blocks(score, colour))
-        for name, score in list(scores.items())[:most]
+        Fold(
+            say("{model} in full", model=words.quoted(name)),
+            score_blocks(score, colour, tunable=tunable),
+            printed=False,
+        )
+        for name, score in list(scores.items())[:MOST_IN_FULL]
     ]
-
-
-def _score_title(confidence: float) -> Phrase:
-    return say("Score and {level} interval", level=words.level(confidence))
 
 
 def _metric_row(score: Score, name: str, colour: str) -> list[Cell]:

@@ -101,10 +101,11 @@ def outside_section(record: StudyRecord) -> Section | None:
                 say("Scored on the validation rows, the latest first. These are not test scores.")
             ),
             *model_blocks(estimates, metric, latest.baseline[metric].value, "validation"),
-            Heading(say("{model} in full", model=words.quoted(name))),
-            *score_blocks(scores.pop(name), "validation", tunable=True),
-            *model_folds(scores, "validation", most=3),
         ]
+        if record.selection is None:
+            blocks.append(Heading(say("{model} in full", model=words.quoted(name))))
+            blocks += score_blocks(scores.pop(name), "validation", tunable=True)
+        blocks += model_folds(scores, "validation", tunable=True)
         terms += score_terms(latest)
     curves = list(record.outside_curves.items())[-MOST_OUTSIDE_CURVES:]
     for name, curve in curves:
@@ -132,31 +133,33 @@ def _leaderboard(selection: Selection) -> list[Block]:
     leaders = [
         row for at, row in enumerate(board) if at < _LEADERS or row.winner or row is bests[row.name]
     ][: 3 * _LEADERS]
-    baseline = selection.score.baseline.get(selection.metric, Estimate(None)).value
-    # The axis ends at the baseline, so that one wild candidate cannot flatten the others.
-    on = scale((row.validation for row in leaders[:_LEADERS] if row.validation), baseline)
+    # The leaders set the axis, so that a far-off score cannot flatten their intervals.
+    close = [
+        row.validation for row in leaders[:_LEADERS] if row.validation and row.trial is not None
+    ]
+    on = scale(close or [selection.validation], selection.validation.value, margin=0.3)
     key = say(
-        "Bars are 95% intervals, and the upright line is the baseline. Where bars overlap, the "
-        "order may be luck."
+        "Bars are 95% intervals: where they overlap, the order may be luck. A score far behind "
+        "the leaders is off the scale."
     )
     blocks: list[Block] = [
-        _standings(leaders, selection.metric, on, baseline),
+        _standings(leaders, selection.metric, on),
         Text(words.sentences(words.direction(selection.metric), key), aside=True),
     ]
     if len(board) > len(leaders):
         shown = board[:MOST_CANDIDATES]
-        every = [_standings(shown, selection.metric, on, baseline)]
+        every = [_standings(shown, selection.metric, on)]
         title = say("The whole leaderboard")
         blocks.append(Fold(title, [*every, *words.left_out(shown, len(board))], printed=False))
     return blocks
 
 
-def _standings(rows: Sequence[Standing], metric: str, on: Axis, baseline: float | None) -> Table:
+def _standings(rows: Sequence[Standing], metric: str, on: Axis) -> Table:
     cells: list[list[Cell]] = [
         [
             Noted(_name(row), row.error or settings_text(row.params), below=True),
             words.with_interval(row.validation) if row.validation else _status(row),
-            drawn(row.validation or Estimate(None), on, "validation", baseline),
+            drawn(row.validation or Estimate(None), on, "validation"),
         ]
         for row in rows
     ]

@@ -1,0 +1,134 @@
+"""What a report says, in each state of a study."""
+
+import re
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from heldout.auditing.results import Audit
+from heldout.phrases import number, say
+from heldout.report.pages import document_of
+from heldout.scoring.api import score
+from tests.report import records
+
+STUDY = records.record()
+
+
+def answer_of(**changes):
+    return document_of(replace(STUDY, **changes)).answer
+
+
+def said(answer):
+    return " ".join(map(str, [*answer.summary, *(reason.text for reason in answer.reasons)]))
+
+
+def section(page, name):
+    return re.search(f'<section id="{name}">.*?</section>', page, re.S)[0]
+
+
+def test_a_fresh_test_is_the_answer():
+    answer, held = answer_of(), STUDY.test.score
+    assert (answer.label, answer.verdict.tone) == ("Test score, fresh", "good")
+    assert answer.figure.value == number(held.metrics[held.headline].value)
+    assert held.metrics[held.headline].interval() in answer.figure.interval
+    assert number(held.baseline[held.headline].value) in answer.figure.baseline
+
+
+def test_before_the_test_the_answer_is_the_corrected_estimate_marked_as_such():
+    answer = answer_of(test=None)
+    assert answer.label == "Validation estimate, not a test score"
+    assert answer.figure.value == number(STUDY.selection.corrected)
+    assert answer.verdict.tone == "caution" and "still sealed" in said(answer)
+
+
+def test_revealed_test_rows_are_not_called_sealed():
+    answer = answer_of(test=None, spent=say("They were revealed."))
+    assert "revealed" in said(answer) and "sealed" not in said(answer)
+
+
+def test_a_reused_sitting_is_never_called_a_test_score(written):
+    reused = replace(STUDY, test=records.sitting(standing="reused"))
+    answer, page = document_of(reused).answer, written(reused)
+    assert answer.label == "Validation figure: reused test rows" and answer.verdict.tone == "bad"
+    assert "Test (final exam)" not in section(page, "test")
+    assert "validation figures" in section(page, "methods")
+
+
+def test_a_redrawn_test_and_an_earlier_fit_say_so():
+    answer = answer_of(test=records.sitting(standing="redrawn", earlier_fit=True))
+    assert answer.label == "Test score, redrawn (earlier fit)" and answer.verdict.tone == "caution"
+    assert "that fit has had no test" in said(answer)
+
+
+@pytest.mark.parametrize("audit", [None, Audit((records.finding(),))])
+def test_an_accepted_finding_stands_beside_the_score_with_its_cost(audit):
+    answer = answer_of(audit=audit, test=records.sitting(accepted=(records.finding(),)))
+    assert answer.verdict.tone == "caution"
+    assert "Accepted: The column boat" in said(answer) and "0.860" in said(answer)
+
+
+def test_a_blocking_finding_or_a_caveat_is_on_the_first_screen():
+    assert answer_of(audit=Audit((records.finding(),)), test=None).verdict.tone == "bad"
+    answer = answer_of(test=records.sitting(caveats=(say("It may be 0.76."),)))
+    assert answer.verdict.tone == "caution" and "0.76" in said(answer)
+
+
+def test_an_audit_that_ran_no_check_vouches_for_nothing():
+    assert document_of(Audit()).answer.verdict.tone == "caution"
+    assert document_of(Audit(checks=("shift",))).answer.verdict.tone == "good"
+
+
+@pytest.mark.parametrize("suffix", [".html", ".md"])
+def test_no_threshold_of_the_test_rows_is_in_the_file(written, suffix):
+    held = STUDY.test.score
+    tradeoff = held.curves.tradeoff
+    moved = replace(tradeoff, thresholds=[one / 3 for one in tradeoff.thresholds])
+    other = replace(held, curves=replace(held.curves, tradeoff=moved))
+    assert written(replace(STUDY, test=replace(STUDY.test, score=other)), suffix) == written(
+        STUDY, suffix
+    )
+    assert written(other, suffix) == written(held, suffix)
+
+
+def test_only_validation_rows_get_a_slider(written):
+    page = written(STUDY)
+    assert "<form" in section(page, "validation") and "<form" not in section(page, "test")
+    assert "<form" not in written(STUDY.test.score)
+
+
+def test_the_methods_give_the_hash_the_seed_and_the_versions(written):
+    methods = section(written(STUDY), "methods")
+    for fact in ("0123456789abcdef" * 2, "seed 12345", "scikit-learn 1.9.1", "1,200 training"):
+        assert fact in methods
+
+
+def test_a_bare_split_has_a_report(written):
+    nothing = {"audit": None, "selection": None, "test": None, "target": None, "timeline": None}
+    page = written(replace(STUDY, outside_scores={}, forward=(), **nothing))
+    assert "No score yet" in page and "have not been audited" in page
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        lambda: score([1.5, 2.5, 3.5], [1.5, 2.5, 3.5], task="regression"),
+        lambda: score(np.arange(9.5) * 1e-15, np.ones(10) * 1e15, task="regression"),
+        lambda: score(["a", "b"], probability=[0.2, 0.2]),
+        lambda: score(["a", "a", "a"], ["a", "b", "a"]),
+        lambda: records.scored(weight=np.linspace(0, 2, 600), by=[None, "x"] * 300),
+        lambda: records.scored(metrics=[lambda truth, guess: float(np.mean(truth == guess))]),
+    ],
+)
+def test_odd_scores_show_no_missing_value_as_a_number(written, odd):
+    page = written(replace(STUDY, selection=None, outside_scores={"odd": odd()}))
+    assert re.findall(r"\b(?:nan|inf|None)\b", section(page, "outside")) == []
+
+
+@pytest.mark.parametrize("lang", ["zh-Hans", "zh-Hant"])
+def test_a_chinese_report_names_each_part_by_its_role(written, lang):
+    page = written(STUDY, lang=lang)
+    assert f'<html lang="{lang}">' in page and "Can it be believed" not in page
+    assert re.search("[验驗][证證]集（模[拟擬]考）", page) and re.search(
+        "[测測][试試]集（期末考）", page
+    )
