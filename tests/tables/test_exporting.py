@@ -37,7 +37,7 @@ def test_a_stored_table_is_exported_in_its_own_format(tmp_path, either_size, nam
     (tmp_path / name).unlink()
     stored = open_stored(path, from_stored(to_stored(layout), Layout))
     ids = mix(np.arange(len(CLEAN), dtype=np.uint64))
-    out = export(tmp_path, [stored], ids=ids, hide={Part.TEST: "paid"})
+    out = export(tmp_path, [stored], ids=ids, hide={Part.TEST: ["paid"]})
     train, test = (read_table(out[part], like=layout.columns) for part in (Part.TRAIN, Part.TEST))
     expected = CLEAN.select(id_text(ids), pl.all())
     assert_frame_equal(train.frame(), expected[::3], check_exact=True)
@@ -60,7 +60,7 @@ def test_every_cell_keeps_its_text(tmp_path, either_size, encoding):
     out = export(
         tmp_path,
         [table],
-        hide={Part.TEST: "y"},
+        hide={Part.TEST: ["y"]},
         order=[-np.arange(90)],
         progress=lambda *at: seen.append(at),
     )
@@ -92,6 +92,18 @@ def test_late_labels_and_joined_columns_are_exported(tmp_path, either_size):
         "x,y,z,new",
         "1.50,1,007,NA",
     ]
+
+
+def test_a_subset_is_stored_and_exported_with_its_text(tmp_path, either_size):
+    table = read_text(tmp_path, "x,y,z\n" + "".join(f"{n}.0,a,00{n}\n" for n in range(40)))
+    narrow = table.subset(["z", "x"])
+    assert export(tmp_path, [narrow])[Part.TEST].read_text().startswith("z,x\n002,2.0\n005,5.0\n")
+    few = narrow.subset(rows=[3, 30])
+    stored = open_stored(*store_table(few, tmp_path / "rows"))
+    assert stored.cells().collect().rows() == [("003", "3.0"), ("0030", "30.0")]
+    assert (stored.rows, few.place(1)) == (2, "line 32")
+    both = export(tmp_path, [stored, table])[Part.TRAIN].read_text()
+    assert both.startswith("z,x,y\n003,3.0,\n001,1.0,a\n")
 
 
 def test_an_export_that_is_split_again_has_one_id_column(tmp_path, either_size):

@@ -110,6 +110,24 @@ def test_factorize_finds_a_class_that_its_sample_lacks(dtype):
     assert uniques.to_list() == ["a", "b", "c"]
 
 
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array(["no", "yes", "", "nö", "maybe"] * 2000),
+        np.array([3.0, -2.0, np.nan, 7.0] * 5),
+        np.array([0.0, 1.0, 1.5, 1e-300]),
+        np.array([-128, 127, 0], np.int8),
+        np.array([2**64 - 1, 2**64 - 2], np.uint64),
+        np.array([True, False]),
+        pl.Series(["z", None, "a"], dtype=pl.Enum(["z", "unused", "a"])),
+    ],
+)
+def test_each_shortcut_of_factorize_agrees_with_pandas(values):
+    expected_codes, expected = pd.factorize(np.array(list(values), dtype=object), sort=True)
+    codes, uniques = factorize(values)
+    assert (codes.tolist(), uniques.to_list()) == (expected_codes.tolist(), list(expected))
+
+
 def test_a_table_is_no_column():
     with pytest.raises(InputError, match=r"truth must be one column.*\(3, 2\)"):
         as_series(np.zeros((3, 2)), "truth")

@@ -176,6 +176,16 @@ def test_a_later_batch_inherits_the_date_order_and_the_lack_of_a_header(tmp_path
     assert read_text(tmp_path, "e,f\ng,h\n", like=words).rows == 2
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_sample_is_of_whole_rows_from_all_over(tmp_path, either_size, suffix):
+    frame = pl.DataFrame({"n": np.arange(3000.0), "text": ["a", "b\nc,d", "e"] * 1000})
+    write_table(frame, tmp_path / f"t.{suffix}")
+    sample = read_table(tmp_path / f"t.{suffix}").sample(400)
+    assert 200 < sample["n"].n_unique() == len(sample) <= 400
+    assert sample["n"].min() < 100 and sample["n"].max() > 2800
+    assert_frame_equal(sample, frame[sample["n"].cast(int)])
+
+
 def test_ids_stay_text(tmp_path):
     table = read_text(tmp_path, "Key,x\n007,1\nNA,2\n8.0,3\n,4\n", as_text=["key"])
     assert table.frame()["key"].to_list() == ["007", "NA", "8", None]

@@ -1,20 +1,23 @@
-"""One column of values from any array library, and its values as small integer codes."""
+"""One column of values from any array library."""
 
 import sys
 from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from heldout.errors import InputError
-
-Codes = NDArray[np.int32]
-_SAMPLE = 4096
+from heldout.tables.coding import Codes, fixed_width_series, series_codes
 
 
-def as_series(values: Any, name: str = "") -> pl.Series:
-    """A list, or a NumPy, pandas, Polars or Arrow column, with null for each missing value."""
+def as_series(values: Any, name: str = "", *, compact: bool = False) -> pl.Series:
+    """A list, or a NumPy, pandas, Polars or Arrow column, with null for each missing value.
+
+    With `compact`, text may come as an Enum, which saves time if codes are all that is wanted.
+    """
+    is_text_array = type(values) is np.ndarray and values.dtype.kind == "U" and values.ndim == 1
+    if is_text_array and (enum := fixed_width_series(values)) is not None:
+        return (enum if compact else enum.cast(pl.String)).alias(name)
     # Named last, since the methods of a series named like a pattern, `^a$`, find no column.
     series = _converted(values, name).alias("")
     if series.dtype.is_float() and series.is_nan().any():
@@ -24,20 +27,7 @@ def as_series(values: Any, name: str = "") -> pl.Series:
 
 def factorize(values: Any) -> tuple[Codes, pl.Series]:
     """Each value's position among the sorted distinct values (-1 if missing), and those values."""
-    series = as_series(values)
-    if series.dtype in (pl.Categorical, pl.Enum):
-        series = series.cast(pl.String)
-    if series.null_count() == len(series):
-        return np.full(len(series), -1, np.int32), series.clear()
-    if series.dtype == pl.String:
-        return _text_codes(series)
-    if series.dtype.is_integer() and not series.has_nulls() and series.dtype != pl.Int128:
-        numbers = series.to_numpy()
-        low, high = int(numbers.min()), int(numbers.max())
-        if high - low < max(len(series), 1024) and high < 2**63:
-            codes, uniques = _dense_codes(numbers, low)
-            return codes, pl.Series(series.name, uniques).cast(series.dtype)
-    return _sorted_codes(series)
+    return series_codes(as_series(values, compact=True))
 
 
 def _converted(values: Any, name: str) -> pl.Series:
@@ -116,35 +106,3 @@ def _plain(item: Any) -> Any:
     item = item.item() if isinstance(item, np.generic) else item
     is_nan = isinstance(item, float) and item != item
     return None if is_nan or type(item).__name__ in ("NAType", "NaTType") else item
-
-
-def _dense_codes(numbers: NDArray[Any], low: int) -> tuple[Codes, NDArray[np.int64]]:
-    offsets = numbers.astype(np.int64, copy=False)
-    offsets = offsets - low if low else offsets
-    present = np.bincount(offsets) > 0
-    uniques = np.flatnonzero(present) + low
-    if present.all():
-        return offsets.astype(np.int32), uniques
-    return (np.cumsum(present, dtype=np.int32) - 1)[offsets], uniques
-
-
-def _text_codes(series: pl.Series) -> tuple[Codes, pl.Series]:
-    # A sample usually holds every class, which saves a pass to find them.
-    uniques = series.gather_every(len(series) // _SAMPLE + 1).drop_nulls().unique().sort()
-    codes = _looked_up(series, uniques) if len(uniques) < _SAMPLE // 16 else None
-    if codes is None or codes.null_count() > series.null_count():
-        uniques = series.drop_nulls().unique().sort()
-        codes = _looked_up(series, uniques)
-    return codes.fill_null(-1).to_numpy(writable=True), uniques
-
-
-def _looked_up(series: pl.Series, uniques: pl.Series) -> pl.Series:
-    codes = pl.first().cast(pl.Enum(uniques), strict=False).to_physical().cast(pl.Int32)
-    return series.to_frame().lazy().select(codes).collect(engine="streaming").to_series()
-
-
-def _sorted_codes(series: pl.Series) -> tuple[Codes, pl.Series]:
-    uniques = series.drop_nulls().unique().sort()
-    positions = pl.int_range(len(uniques), dtype=pl.Int32, eager=True)
-    codes = series.replace_strict(uniques, positions, default=-1, return_dtype=pl.Int32)
-    return codes.to_numpy(writable=True), uniques

@@ -14,6 +14,7 @@ T = TypeVar("T")
 Place = Callable[[int], str]
 """Where the row at a position is, for a message: `line 12`."""
 
+SAMPLE_RUNS = 16
 _BATCH_CELLS = 4_000_000
 _FEWEST_BATCH_ROWS = 20_000
 
@@ -32,6 +33,9 @@ class Cells(Protocol):
     def head(self, rows: int) -> pl.DataFrame: ...
 
     def last_row(self) -> pl.DataFrame: ...
+
+    def sample(self, rows: int) -> pl.DataFrame:
+        """At most `rows` of the rows, which are more, in runs spread over the whole table."""
 
     def scan(self) -> pl.LazyFrame: ...
 
@@ -59,9 +63,11 @@ class FrameCells:
 
     is_counted = True
 
-    def __init__(self, frame: pl.DataFrame | pl.LazyFrame, name: str = "The table") -> None:
+    def __init__(
+        self, frame: pl.DataFrame | pl.LazyFrame, name: str = "The table", rows: int | None = None
+    ) -> None:
         self._frame, self._name = frame, name
-        self._rows = len(frame) if isinstance(frame, pl.DataFrame) else None
+        self._rows = len(frame) if isinstance(frame, pl.DataFrame) else rows
         self.schema = frame.collect_schema()
 
     def head(self, rows: int) -> pl.DataFrame:
@@ -69,6 +75,13 @@ class FrameCells:
 
     def last_row(self) -> pl.DataFrame:
         return self.scan().tail(1).collect()
+
+    def sample(self, rows: int) -> pl.DataFrame:
+        if self.count() * len(self.schema) <= _BATCH_CELLS:
+            return self.scan().gather_every(-(-self.count() // rows)).collect()
+        runs = min(SAMPLE_RUNS, rows)
+        starts = (self.count() * run // runs for run in range(runs))
+        return pl.concat(self.scan().slice(start, rows // runs) for start in starts).collect()
 
     def scan(self) -> pl.LazyFrame:
         return self._frame.lazy()

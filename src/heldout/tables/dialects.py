@@ -101,7 +101,8 @@ def has_stray_quotes(lines: Callable[[], Iterable[str]], separator: str) -> bool
         return False
     try:
         rows = parse_rows(filter(str.strip, lines()), Dialect(separator), strict=True)
-        return sum(1 for _ in rows) < filled
+        # Sentences hold commas, but hardly ever tabs: only there is valid quoting overruled.
+        return sum(1 for _ in rows) < filled and separator == "\t"
     except csv.Error as error:
         return "limit" not in str(error)
 

@@ -1,10 +1,9 @@
 """Each part's rows into a file of its own, in the input's format and with every cell's text."""
 
-import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,27 +12,17 @@ from numpy.typing import NDArray
 
 from heldout.parts import Part
 from heldout.results import Progress, no_progress
+from heldout.tables.dealing import Batch, deal_rows
 from heldout.tables.ids import ID_COLUMN, id_text
 from heldout.tables.names import col, cols
 from heldout.tables.packing import scratch_file
-from heldout.tables.parsing import as_text, parse
+from heldout.tables.parsing import DTYPES, as_text, parse
 from heldout.tables.schema import Column, Layout
-from heldout.tables.storing import is_whole_file
 from heldout.tables.table import Table
-from heldout.tables.text_file import TextFile, in_parallel
-from heldout.tables.writing import drafted, header_line, write_frames
+from heldout.tables.writing import drafted, write_frames
 
 # No column is called this, since names have no space around them.
 _PART = " part"
-
-
-@dataclass(frozen=True)
-class _Job:
-    tables: Sequence[Table]
-    parts: NDArray[np.uint8]
-    layout: Layout
-    ids: NDArray[np.uint64] | None
-    progress: Progress
 
 
 def export_parts(
@@ -43,159 +32,113 @@ def export_parts(
     layout: Layout,
     *,
     ids: NDArray[np.uint64] | None = None,
-    hide: Mapping[Part, str] | None = None,
-    order: Sequence[NDArray[np.generic]] = (),
+    hide: Mapping[Part, Sequence[str]] | None = None,
+    order: Sequence[NDArray[Any]] = (),
     progress: Progress = no_progress,
 ) -> None:
     """Write the parts named in `out`, in one pass over the rows of `tables`.
 
     `parts`, `ids` and each array of `order` have a value for every row of all the tables. With
-    `ids`, each file starts with a `heldout_id` column. A part in `hide` loses that column, and
+    `ids`, each file starts with a `heldout_id` column. A part in `hide` loses those columns, and
     its rows are sorted by `order`, then by id, since the input's order may give labels away.
     """
-    hide = hide or {}
+    hidden = {part: set(names) for part, names in (hide or {}).items() if part in out}
     keys = [*order, *([] if ids is None else [ids])]
-    if any(part in out for part in hide) and not keys:
+    if hidden and not keys:
         raise ValueError("Rows with a hidden column need ids or an order.")
     if any(table.layout.dialect != layout.dialect for table in tables):
         # Quotes can be done without only if no batch could have had cells that need them.
         layout = structs.replace(layout, dialect=structs.replace(layout.dialect, quoted=True))
-    job = _Job(tables, parts, layout, ids, progress)
-    if files := _copyable_files(job):
-        frames = _copy_lines(job, files, out, [part for part in out if part in hide])
+    names = list(dict.fromkeys(name for table in tables for name in table.columns))
+    names = [name for name in names if ids is None or name != ID_COLUMN]
+    batches = _batches(tables, names, as_texts=layout.format == "delimited")
+    if layout.format == "delimited":
+        held = {part: scratch_file() for part in hidden}
+        with ExitStack() as stack:
+            drafts = {
+                part: stack.enter_context(drafted(out[part], layout))
+                for part in out
+                if part not in held
+            }
+            deal_rows(batches, parts, ids, drafts | held, names, layout.dialect, progress)
+        frames = {part: _scanned(path, layout) for part, path in held.items()}
     else:
-        frames = _filtered(job, list(out))
-    for part in frames.keys() & hide.keys():
-        rows = np.flatnonzero(parts == part)
-        shown = [name for name in frames[part].collect_schema() if name != hide[part]]
-        by_keys = np.lexsort([key[rows] for key in reversed(keys)])
-        frames[part] = frames[part].select(cell.gather(by_keys) for cell in cols(shown))
+        rows = _labelled_rows(batches, parts, ids, progress)
+        shown = [*([] if ids is None else [id_text(pl.col(ID_COLUMN))]), *cols(names)]
+        frames = {part: rows.filter(pl.col(_PART) == part.value).select(shown) for part in out}
+    for part, secret in hidden.items():
+        positions = np.flatnonzero(parts == part.value)
+        by_keys = pl.Series(np.lexsort([key[positions] for key in reversed(keys)]))
+        kept = cols(name for name in frames[part].collect_schema() if name not in secret)
+        frames[part] = frames[part].select(cell.gather(by_keys) for cell in kept)
     write_frames({out[part]: frame for part, frame in frames.items()}, layout)
 
 
-def _filtered(job: _Job, wanted: list[Part]) -> dict[Part, pl.LazyFrame]:
-    beside = pl.LazyFrame({_PART: job.parts} | ({} if job.ids is None else {ID_COLUMN: job.ids}))
-    cells = _all_cells(job)
-    names = [name for name in cells.collect_schema() if job.ids is None or name != ID_COLUMN]
+def _scanned(path: Path, layout: Layout) -> pl.LazyFrame:
+    separator, quote = layout.dialect.separator, '"' if layout.dialect.quoted else None
+    return pl.scan_csv(path, infer_schema=False, separator=separator, quote_char=quote, glob=False)
+
+
+def _labelled_rows(
+    batches: list[Batch],
+    parts: NDArray[np.uint8],
+    ids: NDArray[np.uint64] | None,
+    progress: Progress,
+) -> pl.LazyFrame:
+    """Every row's cells, beside its part and its id."""
     done = 0
 
-    def counted(batch: pl.DataFrame) -> pl.DataFrame:
+    def counted(piece: pl.DataFrame) -> pl.DataFrame:
         nonlocal done
-        done += len(batch)
-        job.progress("Writing", min(done, len(job.parts)), len(job.parts))
-        return batch
+        done += len(piece)
+        progress("Writing", min(done, len(parts)), len(parts))
+        return piece
 
-    rows = pl.concat([cells.select(cols(names)), beside], how="horizontal")
-    rows = rows.map_batches(counted, streamable=True).cache()
-    shown = [*([] if job.ids is None else [id_text(pl.col(ID_COLUMN))]), *cols(names)]
-    return {part: rows.filter(pl.col(_PART) == int(part)).select(shown) for part in wanted}
+    cells = pl.concat(
+        [one.table.cells().select(one.texts) for one in batches], how="vertical_relaxed"
+    )
+    beside = pl.LazyFrame({_PART: parts} | ({} if ids is None else {ID_COLUMN: ids}))
+    return (
+        pl.concat([cells, beside], how="horizontal").map_batches(counted, streamable=True).cache()
+    )
 
 
-def _all_cells(job: _Job) -> pl.LazyFrame:
-    """The batches' cells, respelt only where the batches would otherwise disagree."""
-    dtypes: dict[str, set[pl.DataType]] = {}
-    spellings: dict[str, set[object]] = {}
-    for table in job.tables:
-        for column in table.layout.columns:
-            dtypes.setdefault(column.name, set()).add(table.backing.schema[column.name])
-            spellings.setdefault(column.name, set()).add(_spelling(column))
-
-    def exported(column: Column, dtype: pl.DataType) -> pl.Expr:
-        cell, others = col(column.name), dtypes[column.name] - {dtype}
-        if len(spellings[column.name]) > 1 and _spelling(column):
-            value = parse(cell, dtype, column)
-            cell = as_text(value, pl.Float64() if column.kind == "number" else pl.Datetime("us"))
-            dtype, column = pl.String(), Column(column.name, column.kind, formats=_ISO)
-        if not others or all(one.is_numeric() for one in dtypes[column.name]):
-            return cell
-        return (
-            as_text(cell, dtype) if job.layout.format == "delimited" else parse(cell, dtype, column)
-        )
-
-    frames = [
-        table.cells().select(
-            exported(column, table.backing.schema[column.name]).alias(column.name)
-            for column in table.layout.columns
-        )
-        for table in job.tables
+def _batches(tables: Sequence[Table], names: list[str], as_texts: bool) -> list[Batch]:
+    """Cells are respelt only where the tables would otherwise disagree."""
+    columns = [{column.name: column for column in table.layout.columns} for table in tables]
+    exported: list[list[pl.Expr]] = [[] for _ in tables]
+    for name in names:
+        present = {at: own[name] for at, own in enumerate(columns) if name in own}
+        dtypes = {at: tables[at].backing.schema[name] for at in present}
+        types_agree = len(set(dtypes.values())) == 1 or all(t.is_numeric() for t in dtypes.values())
+        spellings_agree = len(set(map(_spelling, present.values()))) == 1
+        for at, cells in enumerate(exported):
+            if at not in present:
+                cells.append(pl.lit(None, pl.String if as_texts else None).alias(name))
+                continue
+            cell, dtype, column = col(name), dtypes[at], present[at]
+            if (_spelling(column) and not spellings_agree) or not (as_texts or types_agree):
+                cell, dtype = parse(cell, dtype, column).alias(name), DTYPES[column.kind]
+            is_text = as_texts or (types_agree and not spellings_agree)
+            cells.append(
+                as_text(cell, dtype).alias(name) if is_text and dtype != pl.String else cell
+            )
+    return [
+        Batch(table, cells, _are_unchanged(cells, table.backing.schema.names()))
+        for table, cells in zip(tables, exported, strict=True)
     ]
-    return pl.concat(frames, how="diagonal_relaxed")
 
 
-_ISO = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d")
+def _are_unchanged(cells: list[pl.Expr], names: list[str]) -> bool:
+    return len(cells) == len(names) and all(
+        cell.meta.eq(col(name)) for cell, name in zip(cells, names, strict=True)
+    )
 
 
-def _spelling(column: Column) -> object:
+def _spelling(column: Column) -> tuple[str, ...]:
     """What makes a column's cells unfit to stand beside plain numbers or ISO dates, if anything."""
     if column.kind == "date":
         return tuple(sorted({form[:8] for form in column.formats if not form.startswith("%Y")}))
     if column.kind == "number" and (column.decimal == "," or column.unit):
         return column.decimal, column.unit
     return ()
-
-
-def _copyable_files(job: _Job) -> list[TextFile]:
-    """The tables' files, if their lines can go into the export as they are."""
-    wanted, files = job.layout.dialect, []
-    for table in job.tables:
-        file, first = table.backing, job.tables[0]
-        if not isinstance(file, TextFile) or not is_whole_file(table) or ID_COLUMN in file.schema:
-            return []
-        is_alike = table.columns == first.columns and all(
-            _spelling(own) == _spelling(other)
-            for own, other in zip(table.layout.columns, first.layout.columns, strict=True)
-        )
-        if not is_alike or (file.dialect.separator, file.dialect.quoted) != (
-            wanted.separator,
-            wanted.quoted,
-        ):
-            return []
-        files.append(file)
-    return files if job.layout.format == "delimited" else []
-
-
-def _copy_lines(
-    job: _Job, files: list[TextFile], out: Mapping[Part, Path], held: list[Part]
-) -> dict[Part, pl.LazyFrame]:
-    """Write rows without parsing their cells. The parts in `held` are returned instead."""
-    dialect = job.layout.dialect
-    names = [*([] if job.ids is None else [ID_COLUMN]), *files[0].schema]
-
-    def numbered_rows() -> Iterator[pl.DataFrame]:
-        start = 0
-        for file in files:
-            for block in file.blocks("Writing", job.progress):
-                rows = file.rows_of(block).to_frame("row")
-                here = slice(start, start := start + len(rows))
-                ids = {} if job.ids is None else {ID_COLUMN: job.ids[here]}
-                yield rows.with_columns(**{_PART: job.parts[here]}, **ids)
-
-    def dealt(rows: pl.DataFrame) -> list[memoryview]:
-        shown = [*([] if job.ids is None else [id_text(pl.col(ID_COLUMN))]), pl.col("row")]
-        buffers = [io.BytesIO() for _ in out]
-        for part, buffer in zip(out, buffers, strict=True):
-            rows.filter(pl.col(_PART) == int(part)).select(shown).write_csv(
-                buffer,
-                include_header=False,
-                separator=dialect.separator,
-                line_terminator=dialect.line_end,
-                quote_style="never",
-            )
-        return [buffer.getbuffer() for buffer in buffers]
-
-    scratch = {part: scratch_file() for part in held}
-    with ExitStack() as stack:
-        paths = [
-            scratch.get(part) or stack.enter_context(drafted(out[part], job.layout)) for part in out
-        ]
-        sinks = [stack.enter_context(path.open("wb")) for path in paths]
-        for sink in sinks:
-            sink.write(header_line(names, dialect))
-        for pieces in in_parallel(dealt, numbered_rows()):
-            for sink, piece in zip(sinks, pieces, strict=True):
-                sink.write(piece)
-    quote = '"' if dialect.quoted else None
-    return {
-        part: pl.scan_csv(path, infer_schema=False, separator=dialect.separator, quote_char=quote)
-        for part, path in scratch.items()
-    }

@@ -15,7 +15,7 @@ from heldout.tables.text_file import TextFile
 def store_table(table: Table, stem: Path) -> tuple[Path, Layout]:
     """Copy the cells to `stem` plus a suffix. The layout is what `open_stored` needs."""
     cells, layout = table.backing, table.layout
-    if isinstance(cells, TextFile) and is_whole_file(table):
+    if isinstance(cells, TextFile) and table.columns == cells.schema.names():
         path = stem.with_name(f"{stem.name}.csv")
         shutil.copyfile(cells.path, path)
         dialect = structs.replace(layout.dialect, quoted=cells.dialect.quoted)
@@ -36,8 +36,3 @@ def open_stored(path: Path, layout: Layout) -> Table:
     else:
         cells = FrameCells(pl.scan_parquet(path, glob=False), path.name)
     return Table(Source(path.name, cells, layout))
-
-
-def is_whole_file(table: Table) -> bool:
-    """Whether the table has just the columns that its cells have."""
-    return table.columns == table.backing.schema.names()

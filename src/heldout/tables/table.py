@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 from msgspec import structs
+from numpy.typing import ArrayLike
 
 from heldout.errors import InputError, unknown_name
 from heldout.results import Progress, no_progress
@@ -92,9 +95,32 @@ class Table:
         columns = {column.name: column for column in self.layout.columns}
         kept = self.cells([name for name in columns if name not in extra.columns])
         columns |= {name: Column(name, kinds[dtype]) for name, dtype in extra.schema.items()}
-        cells = FrameCells(pl.concat([kept, extra.lazy()], how="horizontal"), self.name)
+        cells = FrameCells(pl.concat([kept, extra.lazy()], how="horizontal"), self.name, self.rows)
         layout = structs.replace(self.layout, columns=tuple(columns.values()))
         return Table(Source(self.name, cells, layout, self._source.place))
+
+    def subset(
+        self, columns: Sequence[str] | None = None, rows: ArrayLike | None = None
+    ) -> "Table":
+        """Some of the columns, and the rows at some positions, in the order that they have."""
+        layout = structs.replace(self.layout, columns=tuple(self._named(columns)))
+        source = replace(self._source, layout=layout)
+        if rows is None or len(positions := np.unique(np.asarray(rows, np.int64))) == self.rows:
+            return self if layout == self.layout else Table(source)
+        is_kept = np.zeros(self.rows, bool)
+        is_kept[positions] = True
+        # No column is called " kept", since names have no space around them.
+        marked = pl.concat(
+            [self.cells(columns), pl.LazyFrame({" kept": is_kept})], how="horizontal"
+        )
+        cells = FrameCells(marked.filter(" kept").drop(" kept"), self.name, len(positions))
+        layout = structs.replace(layout, rows=len(positions))
+        return Table(Source(self.name, cells, layout, lambda at: self.place(int(positions[at]))))
+
+    def sample(self, rows: int) -> pl.DataFrame:
+        """Canonical values of at most this many rows, from all over the table, found quickly."""
+        cells = self.backing.scan().collect() if self.rows <= rows else self.backing.sample(rows)
+        return cells.select(value_expressions(self.backing, self.layout.columns))
 
     def _named(self, names: Sequence[str] | None) -> Sequence[Column]:
         if names is None:

@@ -1,15 +1,16 @@
 """A big delimited file, read a block at a time so that memory does not grow with its size."""
 
-import mmap
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import polars as pl
 
 from heldout.results import Progress, no_progress
+from heldout.tables.cells import SAMPLE_RUNS
 from heldout.tables.limits import MOST_CELL_CHARACTERS, MOST_ROW_BYTES
 from heldout.tables.schema import Dialect
 
@@ -59,6 +60,23 @@ class TextFile:
         assert self._last_row is not None
         return self._last_row
 
+    def sample(self, rows: int) -> pl.DataFrame:
+        runs, end = min(8 * SAMPLE_RUNS, rows), _end_of_rows(self.path)
+        size, pieces = end * rows // (self.count() * runs), []
+        with self._at_first_row() as file:
+            first = file.tell()
+            for run in range(runs):
+                if run:
+                    file.seek(max(first + (end - first) * run // runs, file.tell()) - 1)
+                    file.readline()
+                # A run that starts inside a quoted cell does not parse, and is done without.
+                with suppress(IrregularError):
+                    if file.tell() < end:
+                        pieces.append(
+                            self._parse_checked(self._whole_rows(file, file.tell(), size, end))
+                        )
+        return pl.concat([self.schema.to_frame(), *(piece.head(rows // runs) for piece in pieces)])
+
     def scan(self) -> pl.LazyFrame:
         rows = self.count()
         skip = self.lines_before_rows
@@ -88,9 +106,7 @@ class TextFile:
         # A block's fixed cost grows with the number of columns.
         size = min(max(BLOCK_BYTES, len(self.schema) * BLOCK_BYTES // 64), 32 * BLOCK_BYTES)
         end = _end_of_rows(self.path)
-        with self.path.open("rb") as file:
-            for _ in range(self.lines_before_rows):
-                file.readline()
+        with self._at_first_row() as file:
             while (start := file.tell()) < end:
                 block = self._whole_rows(file, start, size, end)
                 yield block
@@ -113,7 +129,14 @@ class TextFile:
         joined = lines.to_frame("line").group_by(row.alias("row"), maintain_order=True)
         return joined.agg(pl.col("line").str.join("\n").str.strip_suffix("\r")).get_column("line")
 
-    def _whole_rows(self, file: Any, start: int, size: int, end: int) -> bytes:
+    @contextmanager
+    def _at_first_row(self) -> Iterator[BinaryIO]:
+        with self.path.open("rb") as file:
+            for _ in range(self.lines_before_rows):
+                file.readline()
+            yield file
+
+    def _whole_rows(self, file: BinaryIO, start: int, size: int, end: int) -> bytes:
         file.seek(min(start + size, end))
         stop = min(file.tell() + len(file.readline(MOST_ROW_BYTES)), end)
         file.seek(start)
@@ -144,11 +167,10 @@ class TextFile:
 
     def _joins_rows(self, cells: pl.DataFrame, block: bytes) -> bool:
         """Whether two stray quotes may have made one cell of several whole rows."""
-        if not self.dialect.quoted or b'"' not in block or cells.width == 1:
+        if self.dialect.separator != "\t" or b'"' not in block:
             return False
         lines = block.count(b"\n") + (not block.endswith(b"\n"))
-        separators = self.dialect.separator.encode()
-        return lines > len(cells) and block.count(separators) == lines * (cells.width - 1)
+        return lines > len(cells) and block.count(b"\t") == lines * (cells.width - 1)
 
     def _has_gaps(self, cells: pl.DataFrame, block: bytes) -> bool:
         """Whether a row is empty or short. Polars pads such rows without a word."""
@@ -187,9 +209,9 @@ def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
 
 def _end_of_rows(path: Path) -> int:
     """The file's length without the blank lines at its end."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        tail = data[-4096:]
-        return len(data) - len(tail) + len(tail.rstrip(b"\r\n"))
+    with path.open("rb") as file:
+        start = file.seek(max(path.stat().st_size - 4096, 0))
+        return start + len(file.read().rstrip(b"\r\n"))
 
 
 def _has_huge_cell(cells: pl.DataFrame, block: bytes) -> bool:
