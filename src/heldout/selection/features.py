@@ -210,7 +210,10 @@ def _coded_levels(category: Category) -> int:
 
 
 def _few_marks(category: Category) -> int:
-    return min(len(category.levels), 2 * _FEW_LEVELS)
+    levels = len(category.levels)
+    if levels > 2 * _FEW_LEVELS:
+        return max(category.levels_with(_TREE_LEVEL_ROWS), 1)
+    return 1 if levels == 2 else levels
 
 
 def _marked_levels(categories: list[Category], rows: int) -> list[int]:

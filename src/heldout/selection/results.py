@@ -14,7 +14,7 @@ from heldout.selection.training.results import TrainingCurve
 
 Params = dict[str, Any]
 Status = Literal["finished", "dropped", "failed"]
-"""A hopeless candidate is `dropped` after its first fold."""
+"""A candidate is `dropped` if its first fold shows it to be hopeless, or if time runs out."""
 
 _SHOWN_ROWS = 12
 
@@ -57,6 +57,8 @@ class Trial(Struct, frozen=True, kw_only=True):
     training: TrainingCurve | None = None
     """A network's verdict on its learning rate, with any range test."""
     error: str | None = None
+    cut_short: bool = False
+    """Whether the budget ended it early, in which case a later search may try it again."""
 
 
 class Member(Struct, frozen=True):
@@ -72,6 +74,8 @@ class Recipe(Struct, frozen=True, kw_only=True):
 
     members: tuple[Member, ...]
     threshold: float | None = None
+    shares: tuple[float, ...] = ()
+    """For balanced accuracy: the classes' shares, by which probabilities are divided to decide."""
 
     @property
     def own_models(self) -> list[str]:

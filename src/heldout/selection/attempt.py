@@ -1,0 +1,72 @@
+"""A trial in progress."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from heldout.selection.history import Tried
+from heldout.selection.judge import Judge
+from heldout.selection.losses import mean_loss
+from heldout.selection.model import Fitted
+from heldout.selection.problem import Array
+from heldout.selection.results import Candidate, Status, Trial
+from heldout.selection.tasks import Outcome
+
+
+@dataclass(eq=False)
+class Attempt:
+    """The last fold goes first, alone: in time it is the one most like the future."""
+
+    number: int
+    candidate: Candidate
+    known: list[Tried]
+    """The trials that it is measured against."""
+    waiting: list[int]
+    awaited: bool
+    """Whether it is finished even if time runs out."""
+    may_go_on: bool
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    started: bool = False
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self.waiting) and (self.may_go_on or not self.started)
+
+    def next_fold(self) -> int:
+        self.started = True
+        return self.waiting.pop()
+
+    def trial(self, status: Status, judge: Judge, out_of_time: bool = False) -> Trial:
+        outcomes = dict(sorted(self.outcomes.items()))
+        fits = [outcome.fit for outcome in outcomes.values() if outcome.fit]
+        losses = [
+            mean_loss(outcome.predictions, judge.truth[judge.fold(fold)])
+            for fold, outcome in outcomes.items()
+            if outcome.predictions is not None
+        ]
+        if status == "failed":
+            fits, losses = [], []
+        training = fits[-1].training if fits else None
+        return Trial(
+            number=self.number,
+            candidate=self.candidate,
+            status=status,
+            seconds=round(sum(outcome.seconds for outcome in outcomes.values()), 4),
+            losses=tuple(losses),
+            steps=tuple(fit.steps for fit in fits),
+            curve=fits[-1].curve if fits else None,
+            training=training if training and (training.verdict or training.range_test) else None,
+            error=next((outcome.error for outcome in outcomes.values() if outcome.error), None),
+            cut_short=out_of_time or any(fit.cut_short for fit in fits),
+        )
+
+    def predictions(self) -> Array:
+        in_order = (outcome.predictions for _, outcome in sorted(self.outcomes.items()))
+        return np.concatenate([values for values in in_order if values is not None])
+
+    def fits(self) -> dict[int, Fitted]:
+        return {
+            fold: Fitted(outcome.features, outcome.fit.predictor)
+            for fold, outcome in self.outcomes.items()
+            if outcome.features and outcome.fit
+        }

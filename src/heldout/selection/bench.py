@@ -1,0 +1,149 @@
+"""Where fits are made. Each worker has one bench, which prepares a fold once and reuses it."""
+
+import math
+import sys
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
+from functools import cache
+from threading import Event, Lock
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from heldout.errors import HeldoutError, InputError
+from heldout.selection.encoding.source import Source
+from heldout.selection.features import Features, fit_features
+from heldout.selection.inner import sampled
+from heldout.selection.learners.base import Clock, Constant, Fit, Lesson, Sample
+from heldout.selection.learners.registry import all_learners
+from heldout.selection.own import OwnModel
+from heldout.selection.problem import Array, Positions, Problem
+from heldout.selection.results import Candidate
+from heldout.selection.tasks import ALL_FOLDS, Outcome, Task
+
+Prepared = tuple[Features, Sample, Sample | None]
+
+_LONGEST_ERROR = 300
+_MOST_CELLS_KEPT = 60_000_000
+
+
+class Bench:
+    def __init__(self, problem: Problem, own_models: Sequence[OwnModel], threads: int = 1) -> None:
+        self.problem = problem
+        self.learners = all_learners(own_models)
+        self.cancelled = Event()
+        self._threads = threads
+        self._source = Source(problem.features)
+        self._prepared: dict[tuple[int, int | None], Prepared] = {}
+        self._locks: defaultdict[int, Lock] = defaultdict(Lock)
+
+    def run(self, task: Task) -> Outcome:
+        """Whatever a candidate raises becomes its outcome."""
+        clock = Clock(time.monotonic() + (task.seconds or math.inf), self.cancelled)
+        start = time.monotonic()
+        try:
+            with calm(self._threads):
+                if task.candidate.learner == "baseline":
+                    return self._baseline(task.fold)
+                features, train, check = self.fold(task.fold, task.candidate.rows)
+                start = time.monotonic()
+                stop_on = check if check and not task.repeat else None
+                fit = self.fit(task.candidate, train, stop_on, task.steps, clock, task.rival)
+                predictions = stop_on and self._held_out(fit, stop_on)
+        except (Exception, SystemExit) as error:
+            return Outcome(time.monotonic() - start, error=described(error))
+        return Outcome(time.monotonic() - start, features, replace(fit, checked=None), predictions)
+
+    def fit(
+        self,
+        candidate: Candidate,
+        train: Sample,
+        check: Sample | None = None,
+        steps: int | None = None,
+        clock: Clock | None = None,
+        rival: float | None = None,
+    ) -> Fit:
+        # Rows of a single group or time cannot both choose a stopping point and be scored.
+        check = check if check and np.ptp(check.slices) else None
+        # Each fold draws its own random numbers, so that averaging the folds evens them out.
+        seed = (self.problem.seed + int(train.structure.keys.sum())) % 2**31
+        lesson = Lesson(train, self.problem.target, seed, check, steps, clock or Clock(), rival)
+        if train.labels.min() == train.labels.max():
+            return Fit(Constant.of(train.labels, lesson.classes))
+        return self.learners[candidate.learner].fit(candidate.params, lesson)
+
+    def fold(self, fold: int, most_rows: int | None) -> Prepared:
+        with self._locks[fold]:
+            if (prepared := self._prepared.get((fold, most_rows))) is None:
+                held = None if fold == ALL_FOLDS else self.problem.folds[fold][1]
+                prepared = self.prepare(self.training_rows(fold, most_rows), held)
+                cells = self.problem.features.width * len(prepared[1].labels)
+                if cells * len(self._prepared) > _MOST_CELLS_KEPT:
+                    self._prepared.clear()
+                self._prepared[fold, most_rows] = prepared
+            return prepared
+
+    def training_rows(self, fold: int, most: int | None) -> Positions:
+        problem = self.problem
+        if fold == ALL_FOLDS:
+            rows = np.unique(np.concatenate([rows for pair in problem.folds for rows in pair]))
+        else:
+            rows = problem.folds[fold][0]
+        return sampled(problem.structure, rows, most, problem.seed)
+
+    def prepare(self, train: Positions, held: Positions | None = None) -> Prepared:
+        problem = self.problem
+        labels, structure = problem.labels[train], problem.structure.take(train)
+        features, views = fit_features(
+            self._source.take(train), labels, problem.classes, structure, problem.seed
+        )
+        taught = Sample(views, labels, problem.parts[train], structure, problem.seed)
+        return features, taught, None if held is None else self.sample(features, held)
+
+    def sample(self, features: Features, rows: Positions) -> Sample:
+        problem, views = self.problem, features.transform(self._source.take(rows))
+        structure = problem.structure.take(rows)
+        return Sample(views, problem.labels[rows], problem.parts[rows], structure, problem.seed)
+
+    def _baseline(self, fold: int) -> Outcome:
+        """It reads no column, so none is prepared."""
+        problem = self.problem
+        guess = Constant.of(problem.labels[self.training_rows(fold, None)], problem.classes)
+        return Outcome(0, Features(problem.features.columns), Fit(guess))
+
+    def _held_out(self, fit: Fit, check: Sample) -> Array:
+        predictions = fit.predictor.predict(check.views) if fit.checked is None else fit.checked
+        classes = self.problem.classes
+        if predictions.shape != (len(check.labels), *([classes] if classes else [])):
+            raise InputError(f"Its predictions have the wrong shape, {predictions.shape}.")
+        if not np.isfinite(predictions).all():
+            raise InputError("Some of its predictions are missing or infinite.")
+        if classes and (predictions.min() < 0 or np.abs(predictions.sum(axis=1) - 1).max() > 0.01):
+            raise InputError("Its probabilities are negative, or do not add up to 1.")
+        return np.array(predictions, np.float32 if classes else np.float64, order="C")
+
+
+@contextmanager
+def calm(threads: int = 1) -> Iterator[None]:
+    """No warnings, no printing among the results, and no threads beyond our own.
+
+    Sums are then made in one order, so a fit is the same on any worker.
+    """
+    limits = _thread_pools().limit(limits={"blas": 1, "openmp": threads})
+    with limits, warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
+        yield
+
+
+def described(error: BaseException) -> str:
+    kind = "" if isinstance(error, HeldoutError) else f"{type(error).__name__}: "
+    return " ".join(f"{kind}{error}".split())[:_LONGEST_ERROR]
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()

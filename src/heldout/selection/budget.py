@@ -1,0 +1,67 @@
+"""What a search can afford: in seconds, and so in rows."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from heldout.selection.options import SearchOptions, default_budget
+from heldout.selection.problem import Problem
+
+# Cells of training rows, over all folds, for each second of budget. More would leave no time to
+# learn after preparing them. A character of text counts as half a cell.
+_CELLS_A_SECOND = 2_000_000
+_FEWEST_ROWS = 1000
+# With no budget named, a small table is not made to wait for more than this.
+_DEFAULT_TRIALS = 40
+
+
+@dataclass(frozen=True)
+class Budget:
+    seconds: float
+    """Infinite when only the trials are counted."""
+    trials: float
+    start: float
+    is_default: bool
+
+    @classmethod
+    def of(cls, problem: Problem, options: SearchOptions, start: float) -> "Budget":
+        if options.budget is None and options.trials is None:
+            rows, columns = problem.features.shape
+            return cls(
+                default_budget(rows, max(columns, round(_row_size(problem)))),
+                _DEFAULT_TRIALS,
+                start,
+                True,
+            )
+        return cls(options.budget or math.inf, options.trials or math.inf, start, False)
+
+    @property
+    def is_timed(self) -> bool:
+        return self.seconds < math.inf
+
+    @property
+    def spent(self) -> float:
+        return time.monotonic() - self.start
+
+    @property
+    def left(self) -> float:
+        return self.seconds - self.spent
+
+    def most_rows(self, problem: Problem) -> int | None:
+        """How many training rows a fit may use, if not all; rounded so that runs agree on it."""
+        rows = _CELLS_A_SECOND * self.seconds / (_row_size(problem) * len(problem.folds))
+        if max(rows, _FEWEST_ROWS) >= max(len(train) for train, _ in problem.folds):
+            return None
+        return max(int(float(f"{rows:.1g}")), _FEWEST_ROWS)
+
+
+def _row_size(problem: Problem) -> float:
+    sample = problem.features.gather_every(problem.features.height // 1000 + 1)
+    texts = (column for column in sample if column.dtype == pl.String)
+    lengths = np.array([column.str.len_chars().clip(0, 4000).sum() for column in texts]) / len(
+        sample
+    )
+    return sample.width + float(lengths[lengths > 20].sum()) / 2

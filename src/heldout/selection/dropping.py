@@ -1,0 +1,48 @@
+"""Telling from one fold that a candidate is not worth the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from heldout.selection.history import Tried, best_first
+from heldout.selection.judge import Judge
+from heldout.selection.losses import row_losses
+from heldout.selection.problem import Array
+
+# How far behind a candidate must be, as a share of the loss and in standard errors. One of
+# another kind than the best gets more room, since it may still help the ensemble.
+_BEHIND_ITS_KIND = 0.005, 1.0
+_BEHIND_THE_BEST = 0.25, 3.0
+
+
+def is_hopeless(
+    judge: Judge, known: Sequence[Tried], learner: str, fold: int, values: Array
+) -> bool:
+    finished = best_first(known)
+    kin = [tried for tried in finished if tried.learner == learner]
+    rivals = [(kin[:1], _BEHIND_ITS_KIND), (finished[:1], _BEHIND_THE_BEST)]
+    return any(
+        _is_behind(judge, fold, values, rival.values[judge.fold(fold)], *margins)
+        for best, margins in rivals
+        for rival in best
+        if rival.values is not None
+    )
+
+
+def rival_loss(known: Sequence[Tried], fold: int) -> float | None:
+    """The loss in this fold that a network must have a prospect of reaching."""
+    best = best_first(known)[:1]
+    return best[0].trial.losses[fold] * (1 + _BEHIND_THE_BEST[0]) if best else None
+
+
+def _is_behind(
+    judge: Judge, fold: int, ours: Array, theirs: Array, share: float, errors: float
+) -> bool:
+    truth = judge.truth[judge.fold(fold)]
+    their_losses = row_losses(theirs, truth)
+    deficits = row_losses(ours, truth) - their_losses
+    # Squared errors differ by twice the share that their roots do.
+    margin = share * (2 if ours.ndim == 1 else 1) * their_losses.mean()
+    if deficits.mean() <= max(margin, errors * deficits.std() / np.sqrt(len(truth))):
+        return False
+    return judge.loss_on(fold, ours) >= judge.loss_on(fold, theirs)

@@ -1,0 +1,111 @@
+"""The trials that a search knows of, and the fits that it still holds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from heldout.selection.features import Features
+from heldout.selection.journal import Journal
+from heldout.selection.judge import Judge
+from heldout.selection.losses import mean_loss
+from heldout.selection.model import Fitted, Model, candidate_key, final_tasks
+from heldout.selection.problem import Array
+from heldout.selection.results import Trial
+from heldout.selection.tasks import Task
+
+_KEPT_OF_A_LEARNER = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Tried:
+    """A trial, with its predictions if it finished."""
+
+    trial: Trial
+    values: Array | None = None
+    rank: tuple[float, float] = (math.inf, math.inf)
+    """The metric as a loss, and then the smooth loss, which settles ties and undefined metrics."""
+
+    @property
+    def learner(self) -> str:
+        return self.trial.candidate.learner
+
+
+class History:
+    def __init__(self, journal: Journal, judge: Judge, usable: Mapping[str, str | None]) -> None:
+        """`usable` names the learners of this search, each with its fingerprint."""
+        self._journal, self._judge, self._usable = journal, judge, usable
+        earlier = sorted(journal.earlier(), key=lambda entry: entry[0].number)
+        self.all = [self._judged(*entry) for entry in earlier]
+        self.earlier = len(self.all)
+        self.fits: dict[tuple[bytes, int, int | None], Fitted] = {}
+        self._features: dict[tuple[int, int | None], Features] = {}
+
+    @property
+    def relevant(self) -> list[Tried]:
+        """The trials of this search's learners, as these are now."""
+        return [
+            tried
+            for tried in self.all
+            if self._usable.get(tried.learner, "") == tried.trial.candidate.fingerprint
+        ]
+
+    @property
+    def settled(self) -> list[Tried]:
+        """Those that need not be tried again."""
+        worth_a_retry = {tried for tried in self.all[: self.earlier] if tried.trial.cut_short}
+        return [tried for tried in self.relevant if tried not in worth_a_retry]
+
+    @property
+    def shortlist(self) -> list[Tried]:
+        """The best few of each learner, best first: all that can be part of the winner."""
+        places: defaultdict[str, int] = defaultdict(int)
+        chosen = []
+        for tried in best_first(self.relevant):
+            places[tried.learner] += 1
+            if places[tried.learner] <= _KEPT_OF_A_LEARNER:
+                chosen.append(tried)
+        return chosen
+
+    def add(self, trial: Trial, values: Array | None, fits: Mapping[int, Fitted]) -> None:
+        self._journal.record(trial, values)
+        self.all.append(self._judged(trial, values))
+        key = candidate_key(trial.candidate)
+        for fold, fit in fits.items():
+            self.fits[key, fold, trial.steps[fold]] = self.shared(fit, fold, trial.candidate.rows)
+        wanted = {fit_key(task) for tried in self.shortlist for task in self.tasks(tried)}
+        self.fits = {key: fit for key, fit in self.fits.items() if key in wanted}
+
+    def shared(self, fit: Fitted, fold: int, rows: int | None) -> Fitted:
+        """Every worker prepares a fold alike, so a model need keep only one copy."""
+        return Fitted(self._features.setdefault((fold, rows), fit.features), fit.predictor)
+
+    def adopt(self, model: Model) -> None:
+        """Take over the fits of a model that an earlier search made of this problem."""
+        for member, fits in zip(model.recipe.members, model.fits, strict=True):
+            tasks = final_tasks(member.candidate, member.steps, self._judge.problem)
+            if len(tasks) == len(fits):
+                self.fits.update(zip(map(fit_key, tasks), fits, strict=True))
+
+    def tasks(self, tried: Tried) -> list[Task]:
+        return final_tasks(tried.trial.candidate, tried.trial.steps, self._judge.problem)
+
+    def missing(self, tried: Tried) -> list[Task]:
+        return [task for task in self.tasks(tried) if fit_key(task) not in self.fits]
+
+    def _judged(self, trial: Trial, values: Array | None) -> Tried:
+        if values is None:
+            return Tried(trial)
+        return Tried(
+            trial, values, (self._judge.loss(values), mean_loss(values, self._judge.truth))
+        )
+
+
+def fit_key(task: Task) -> tuple[bytes, int, int | None]:
+    return candidate_key(task.candidate), task.fold, task.steps
+
+
+def best_first(trials: Iterable[Tried]) -> list[Tried]:
+    """The finished ones."""
+    finished = (tried for tried in trials if tried.values is not None)
+    return sorted(finished, key=lambda tried: (tried.rank, tried.trial.number))

@@ -1,0 +1,148 @@
+"""How held-out predictions are scored and ranked."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from heldout.errors import InputError
+from heldout.scoring.catalogue import check_metric, default_metrics
+from heldout.scoring.evaluation import evaluate, metric_value
+from heldout.scoring.inputs import Predictions, Units, positive_code
+from heldout.scoring.options import ThresholdGoal
+from heldout.scoring.results import Estimate, Threshold
+from heldout.scoring.thresholds import choose_threshold
+from heldout.selection.inner import slices_of
+from heldout.selection.learners.base import Constant
+from heldout.selection.model import decided
+from heldout.selection.options import SearchOptions
+from heldout.selection.problem import Array, Positions, Problem
+
+
+class Judge:
+    def __init__(self, problem: Problem, options: SearchOptions) -> None:
+        self.problem, self.target = problem, problem.target
+        self.metric = options.metric or ("log_loss" if problem.classes else "rmse")
+        self.scale = check_metric(self.metric, problem.target.task)
+        self.truth = problem.labels[problem.held]
+        self.goal = self._checked_goal(options.threshold)
+        structure = problem.structure.take(problem.held)
+        if structure.copies is None and len(np.unique(problem.held)) < len(problem.held):
+            # Repeated folds score a row more than once, which makes it no more certain.
+            structure = replace(structure, copies=problem.held)
+        self.units = structure.units()
+        self.slices = slices_of(structure, self.truth, problem.seed + 1)
+        self._ends = np.cumsum([0, *(len(held) for _, held in problem.folds)])
+
+    @property
+    def all_metrics(self) -> list[str]:
+        return list(dict.fromkeys([*default_metrics(self.target.task, True), self.metric]))
+
+    def fold(self, fold: int) -> slice:
+        """Where a fold's rows are among the held-out predictions."""
+        return slice(self._ends[fold], self._ends[fold + 1])
+
+    @cached_property
+    def baseline(self) -> Array:
+        problem = self.problem
+        if problem.classes:
+            # One guess for all folds: a guess that varied between them would rank their rows.
+            return self._prior.repeated(len(self.truth))
+        means = [problem.labels[train].mean() for train, _ in problem.folds]
+        return np.repeat(means, np.diff(self._ends))
+
+    @cached_property
+    def shares(self) -> tuple[float, ...]:
+        wants_balance = self.metric == "balanced_accuracy" and self.goal is None
+        return tuple(self._prior.value.tolist()) if wants_balance else ()
+
+    def predictions(self, values: Array) -> Predictions:
+        """With a threshold goal, each slice of the rows is decided by the others' threshold."""
+        if values is self.baseline:
+            return decided(values, self.target)
+        plain = decided(values, self.target, shares=self.shares)
+        if self.goal is None or plain.predicted is None:
+            return plain
+        for part in np.unique(self.slices):
+            ours = self.slices == part
+            if threshold := self.threshold(values, ~ours):
+                plain.predicted[ours] = decided(
+                    values[ours], self.target, threshold.value
+                ).predicted
+        return plain
+
+    def threshold(self, values: Array, rows: Array | slice = slice(None)) -> Threshold | None:
+        if self.goal is None or not (positive := self._is_positive[rows]).any():
+            return None
+        chance = values[rows, positive_code(self.target)].astype(np.float64)
+        return choose_threshold(positive, chance, self.goal)
+
+    def ranked(self, values: Array) -> Predictions:
+        """As much of `predictions` as the metric needs."""
+        return (
+            decided(values, self.target)
+            if self.scale.needs_probability
+            else self.predictions(values)
+        )
+
+    def loss(self, values: Array) -> float:
+        """The metric, turned so that 0 is perfect; infinite where it is undefined."""
+        return self._turned(metric_value(self.metric, self.target, self.truth, self.ranked(values)))
+
+    def loss_on(self, fold: int, values: Array) -> float:
+        predictions = decided(values, self.target, shares=self.shares)
+        truth = self.truth[self.fold(fold)]
+        return self._turned(metric_value(self.metric, self.target, truth, predictions))
+
+    def estimate(self, predictions: Predictions, confidence: float = 0.95) -> Estimate:
+        return self._estimate(self.truth, predictions, self.units, confidence)
+
+    def estimate_on(self, rows: Positions, predictions: Predictions) -> Estimate:
+        units = self.problem.structure.take(rows).units()
+        return self._estimate(self.problem.labels[rows], predictions, units, 0.95)
+
+    def _estimate(
+        self, truth: Array, predictions: Predictions, units: Units, confidence: float
+    ) -> Estimate:
+        score = evaluate(
+            self.target,
+            truth,
+            predictions,
+            units,
+            metrics=[self.metric],
+            confidence=confidence,
+            detail=False,
+        )
+        return score.metrics[self.metric]
+
+    def _turned(self, value: float | None) -> float:
+        if value is None:
+            return math.inf
+        return 1 - value if self.scale.higher_is_better else value
+
+    @cached_property
+    def _prior(self) -> Constant:
+        problem = self.problem
+        trained = np.unique(np.concatenate([train for train, _ in problem.folds]))
+        return Constant.of(problem.labels[trained], problem.classes)
+
+    @cached_property
+    def _is_positive(self) -> Array:
+        return np.asarray(self.truth == positive_code(self.target))
+
+    def _checked_goal(self, goal: ThresholdGoal | None) -> ThresholdGoal | None:
+        is_binary = self.target.task == "binary"
+        if goal is None:
+            return ThresholdGoal() if is_binary and self.metric == "f1" else None
+        if not is_binary:
+            raise InputError(
+                f"A threshold decides between two classes, and this is a {self.target.task} task. "
+                "Leave out --min-recall, --min-precision and --best-f1."
+            )
+        if not self._is_positive.any():
+            raise InputError(
+                f"No validation row is {self.target.positive!r}, so no threshold can be chosen. "
+                "Add such rows, or leave out the goal."
+            )
+        return goal

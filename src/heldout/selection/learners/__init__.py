@@ -1,0 +1,1 @@
+"""The built-in learners and users' own, behind one interface."""

@@ -1,0 +1,160 @@
+"""Gradient boosting on histograms, stopped early on the fold's validation rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+from heldout.selection.features import Views
+from heldout.selection.learners.base import Clock, Fit, Lesson, SeenClasses, Shape
+from heldout.selection.learners.stopping import StoppingPoint, loss_curve
+from heldout.selection.problem import Array
+from heldout.selection.results import Params
+from heldout.selection.space import Choice, Range, Space
+
+_MOST_ROUNDS, _USUAL_ROUNDS = 3000, 100
+# Seconds for a cell of the table and for a leaf, in one tree on one core.
+_CELL_COST, _LEAF_COST = 2e-9, 8e-5
+
+
+class _StopsInTime:
+    """Replaces scikit-learn's rule for stopping with one that also watches the clock."""
+
+    clock: Clock
+    n_iter_no_change: int
+
+    def _should_stop(self, scores: list[float]) -> bool:
+        if self.clock.is_up():
+            return True
+        patience = self.n_iter_no_change + len(scores) // 10
+        if len(scores) <= patience:
+            return False
+        earlier = max(scores[:-patience])
+        return max(scores[-patience:]) - earlier <= 1e-3 * abs(earlier) + 1e-5 * abs(scores[0])
+
+
+class _Classifier(_StopsInTime, HistGradientBoostingClassifier):  # type: ignore[misc]
+    pass
+
+
+class _Regressor(_StopsInTime, HistGradientBoostingRegressor):  # type: ignore[misc]
+    pass
+
+
+@dataclass(frozen=True)
+class BoostingPredictor:
+    estimator: Any
+    seen: SeenClasses
+    unit: float
+    """Labels are divided by it, since the trees' gradients are single floats."""
+
+    def predict(self, views: Views) -> Array:
+        predict = self.estimator.predict_proba if self.seen.classes else self.estimator.predict
+        return self.finished(predict(views.trees))
+
+    def finished(self, predictions: Array) -> Array:
+        return self.seen.widen(predictions) * self.unit
+
+
+class Boosting:
+    fingerprint = None
+
+    def portfolio(self, shape: Shape) -> list[Params]:
+        leaves = int(np.clip(shape.rows**0.5 / 6, 4, 127))
+        least = int(np.clip(shape.rows // 30, 2, 20))
+        usual = {"leaves": leaves, "leaf_rows": least, "penalty": 1.0, "columns": 0.5}
+        settings: list[Params] = [
+            {**usual, "rate": 0.15},
+            {**usual, "rate": 0.15, "leaves": max(leaves // 3, 3), "leaf_rows": max(least // 4, 2)},
+            {
+                **usual,
+                "rate": 0.08,
+                "leaves": min(2 * leaves, 255),
+                "columns": 0.25,
+                "leaf_rows": max(least // 2, 2),
+            },
+            {**usual, "rate": 0.05, "columns": 0.3, "penalty": 10.0},
+        ]
+        losses = self._losses(shape)
+        if not shape.classes:
+            settings = [
+                {**one, "loss": losses[at % len(losses)]} for at, one in enumerate(settings)
+            ]
+        return [{**one, "rate": max(one["rate"], _least_rate(shape, one))} for one in settings]
+
+    def space(self, shape: Shape) -> Space:
+        space: Space = {
+            "leaves": Range(3, int(np.clip(shape.rows**0.5, 6, 511)), log=True),
+            "leaf_rows": Range(2, int(np.clip(shape.rows // 20, 4, 200)), log=True),
+            "penalty": Range(0.05, 50.0, log=True),
+            "columns": Range(0.1, 1.0, log=True),
+            "rate": Range(0.03, 0.3, log=True),
+        }
+        return space if shape.classes else {**space, "loss": Choice(self._losses(shape))}
+
+    def _losses(self, shape: Shape) -> tuple[str, ...]:
+        counts = ("poisson",) * shape.is_count
+        return (*("absolute_error",) * (shape.metric == "mae"), *counts, "squared_error")
+
+    def fit(self, params: Params, lesson: Lesson) -> Fit:
+        train, check, seen = lesson.train, lesson.check, SeenClasses.of(lesson)
+        estimator = _estimator(params, lesson)
+        unit = 1.0 if lesson.classes else float(train.labels.std())
+        predictor = BoostingPredictor(estimator, seen, unit)
+        if check is None or not seen.knows(check.labels).any():
+            rounds = lesson.steps or _USUAL_ROUNDS
+            estimator.set_params(max_iter=rounds, n_iter_no_change=rounds)
+            # The clock is heard only with early stopping on; here patience never runs out.
+            _boost(predictor, lesson, train.views.trees[:1], train.labels[:1])
+            return Fit(predictor, estimator.n_iter_, cut_short=estimator.n_iter_ < rounds)
+        known = seen.knows(check.labels)
+        _boost(predictor, lesson, check.views.trees[known], check.labels[known])
+        cut_short = lesson.clock.is_up()
+        point = StoppingPoint(check, absolute=params.get("loss") == "absolute_error")
+        stages = estimator.staged_predict_proba if lesson.classes else estimator.staged_predict
+        for step, predictions in enumerate(stages(check.views.trees), 1):
+            if step % (1 + step // 50) == 0 or step == estimator.n_iter_:
+                point.see(step, predictor.finished(predictions))
+        losses = (-estimator.train_score_[1:]).tolist(), (-estimator.validation_score_[1:]).tolist()
+        del estimator._predictors[point.step :]
+        curve = loss_curve("round", *losses, point.step)
+        return Fit(predictor, point.step, point.predictions, curve, cut_short=cut_short)
+
+
+def _boost(
+    predictor: BoostingPredictor, lesson: Lesson, stop_on: Array, stop_labels: Array
+) -> None:
+    labels, stop_labels = (
+        predictor.seen.compact(given) if lesson.classes else given / predictor.unit
+        for given in (lesson.train.labels, stop_labels)
+    )
+    predictor.estimator.clock = lesson.clock
+    predictor.estimator.fit(lesson.train.views.trees, labels, X_val=stop_on, y_val=stop_labels)
+    del predictor.estimator.clock
+
+
+def _estimator(params: Params, lesson: Lesson) -> Any:
+    categorical = lesson.train.views.features.categorical
+    return (_Classifier if lesson.classes else _Regressor)(
+        loss=params.get("loss", "log_loss"),
+        learning_rate=params["rate"],
+        max_iter=_MOST_ROUNDS,
+        max_leaf_nodes=params["leaves"],
+        min_samples_leaf=params["leaf_rows"],
+        l2_regularization=params["penalty"],
+        max_features=float(params["columns"]),
+        categorical_features=categorical if categorical.any() else None,
+        early_stopping=True,
+        n_iter_no_change=max(round(1 / params["rate"]), 5),
+        random_state=lesson.seed,
+    )
+
+
+def _least_rate(shape: Shape, params: Params) -> float:
+    """The rate at which the rounds that fit in the time allowed get most of the way."""
+    if shape.seconds is None:
+        return 0
+    tree = _CELL_COST * shape.rows * shape.columns + _LEAF_COST * params["leaves"]
+    rounds = shape.seconds / (tree * (shape.classes if shape.classes > 2 else 1))
+    return float(min(round(10 / rounds, 2), 0.4))

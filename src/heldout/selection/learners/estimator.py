@@ -1,0 +1,161 @@
+"""A user's scikit-learn-compatible estimator or pipeline as a learner."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from scipy.special import expit, softmax
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
+
+from heldout.selection.features import Views
+from heldout.selection.learners.base import Fit, Lesson, SeenClasses, Shape
+from heldout.selection.learners.hidden_splits import ROW_INDEX, TrainingRows, obeying
+from heldout.selection.own import OwnModel
+from heldout.selection.problem import Array
+from heldout.selection.results import Params
+from heldout.selection.space import Space, actual
+from heldout.tables.labels import encode_labels
+
+Input = Literal["table", "text", "numbers"]
+
+_READ_COLUMNS = (
+    ColumnTransformer,
+    FunctionTransformer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    TargetEncoder,
+)
+# LightGBM and XGBoost refuse these in a column's name.
+_AWKWARD = re.compile(r'[\[\]<>{}":,]')
+_DOUBT_OF_A_BARE_LABEL = 0.02
+
+
+@dataclass(frozen=True)
+class EstimatorPredictor:
+    estimator: Any
+    reads: Input
+    seen: SeenClasses
+
+    def predict(self, views: Views) -> Array:
+        given, classes = _given(views, self.reads), len(self.seen.seen)
+        if not classes:
+            return np.asarray(self.estimator.predict(given), np.float64).reshape(len(views))
+        if hasattr(self.estimator, "predict_proba"):
+            return self.seen.widen(np.asarray(self.estimator.predict_proba(given), np.float64))
+        if hasattr(self.estimator, "decision_function"):
+            margins = self.estimator.decision_function(given)
+            shares = (
+                softmax(2 * margins, 1) if margins.ndim > 1 else expit(np.outer(margins, [-2, 2]))
+            )
+            return self.seen.widen(shares)
+        marks = np.asarray(self.estimator.predict(given)).reshape(-1, 1) == np.arange(classes)
+        return self.seen.widen(
+            (1 - _DOUBT_OF_A_BARE_LABEL) * marks + _DOUBT_OF_A_BARE_LABEL / classes
+        )
+
+
+class OwnEstimator:
+    def __init__(self, model: OwnModel, fingerprint: str) -> None:
+        self.model = model
+        self.fingerprint = fingerprint
+
+    def portfolio(self, shape: Shape) -> list[Params]:
+        return [{}]
+
+    def space(self, shape: Shape) -> Space:
+        return self.model.searched
+
+    def fit(self, params: Params, lesson: Lesson) -> Fit:
+        train, seen = lesson.train, SeenClasses.of(lesson)
+        chosen = clone(actual(self.model.searched, params), safe=False)
+        estimator = clone(self.model.estimator).set_params(**chosen)
+        parts = _parts(estimator)
+        for part in parts:
+            _prepare(part, lesson, seen)
+        reads = _input_of(estimator, parts, self.model.features)
+        resampled = any(
+            hasattr(part, "fit_resample") for part in parts if not hasattr(part, "steps")
+        )
+        estimator = obeying(
+            estimator, TrainingRows(train.structure, train.labels, lesson.seed, resampled)
+        )
+        index = pd.RangeIndex(len(train.labels), name=ROW_INDEX)
+        labels = pd.Series(seen.compact(train.labels), index, name=lesson.target.name)
+        estimator.fit(_given(train.views, reads).set_axis(index), labels)
+        return Fit(EstimatorPredictor(estimator, reads, seen))
+
+
+def _parts(estimator: Any) -> list[Any]:
+    inner = estimator.get_params(deep=True).values()
+    return [estimator, *(p for p in inner if hasattr(p, "get_params") and not isinstance(p, type))]
+
+
+def _prepare(part: Any, lesson: Lesson, seen: SeenClasses) -> None:
+    """Seeded, on one core (the search fills the others), quiet, and with classes by our codes."""
+    params = part.get_params(deep=False)
+    changes: dict[str, Any] = {}
+    if "random_state" in params and params["random_state"] is None:
+        changes["random_state"] = lesson.seed
+    library = type(part).__module__.partition(".")[0]
+    if params.get("n_jobs") is not None or library in ("lightgbm", "xgboost"):
+        changes["n_jobs"] = 1
+    if library == "lightgbm" and not {"verbose", "verbosity"} & params.keys():
+        changes["verbose"] = -1
+    for name in ("class_weight", "sampling_strategy"):
+        if isinstance(by_class := params.get(name), dict):
+            codes = encode_labels(pl.Series(list(by_class)), lesson.target)
+            pairs = zip(
+                seen.compact(codes).tolist(), by_class.values(), seen.knows(codes), strict=True
+            )
+            changes[name] = {code: value for code, value, known in pairs if known}
+    part.set_params(**changes)
+
+
+def _input_of(estimator: Any, parts: list[Any], asked: str) -> Input:
+    if asked == "numbers":
+        return "numbers"
+    first = estimator
+    while hasattr(first, "steps") or hasattr(first, "param_grid"):
+        first = first.steps[0][1] if hasattr(first, "steps") else first.estimator
+    if isinstance(first, CountVectorizer | HashingVectorizer):
+        return "text"
+    is_foreign = not hasattr(first, "predict") and hasattr(first, "transform")
+    is_foreign &= not type(first).__module__.startswith("sklearn.")
+    reads_columns = is_foreign or any(isinstance(part, _READ_COLUMNS) for part in parts)
+    return "table" if asked == "table" or reads_columns else "numbers"
+
+
+def _given(views: Views, reads: Input) -> Any:
+    if reads == "numbers":
+        return _numbers(views)
+    columns = [views.source.column(name) for name in views.features.columns]
+    if reads == "text":
+        texts = pl.DataFrame([column for column in columns if column.dtype == pl.String])
+        joined = texts.select(pl.concat_str(pl.all(), separator=" ", ignore_nulls=True))
+        return pd.Series(joined.to_series().to_list())
+    return pd.DataFrame({column.name: _for_pandas(column) for column in columns})
+
+
+def _for_pandas(column: pl.Series) -> Array:
+    if column.dtype == pl.String:
+        return np.where(column.is_null().to_numpy(), np.nan, column.to_numpy())
+    return (column.cast(pl.Float64) if column.dtype == pl.Boolean else column).to_numpy()
+
+
+def _numbers(views: Views) -> Any:
+    """The dense view, with plain numeric columns under their own names and on their own scales."""
+    matrix = views.dense.astype(np.float64)
+    names = [f"heldout_{at}" for at in range(matrix.shape[1])]
+    for at, number in enumerate(views.features.numbers):
+        if number.reading == "value":
+            values = views.source.column(number.column).cast(pl.Float64).to_numpy()
+            matrix[:, at] = np.where(np.isfinite(values), values, number.centre)
+            name = _AWKWARD.sub("_", number.column)
+            names[at] = name if name == number.column and name not in names else f"{name}_{at}"
+    return pd.DataFrame(matrix, columns=names, copy=False)

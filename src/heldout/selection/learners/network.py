@@ -1,0 +1,124 @@
+"""The perceptron and PyTorch modules as learners, over the one training loop."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from heldout.selection.features import Views
+from heldout.selection.learners.base import Fit, Lesson, Sample, Shape
+from heldout.selection.learners.stopping import StoppingPoint, loss_curve
+from heldout.selection.problem import Array
+from heldout.selection.results import Params
+from heldout.selection.space import Choice, Range, Space, actual
+from heldout.selection.training.network import Network, Trained
+from heldout.selection.training.perceptron import Perceptron
+from heldout.selection.training.rows import Rows
+
+_USUAL_EPOCHS = 30
+_SOFT_LIMIT = 4
+
+
+class CancelledError(Exception):
+    """The search has ended, and no longer waits for this fit."""
+
+
+@dataclass(frozen=True)
+class NetworkPredictor:
+    trained: Trained
+
+    def predict(self, views: Views) -> Array:
+        return self.trained.predict(_inputs(views))
+
+
+@dataclass(frozen=True)
+class OwnNetwork:
+    """A user's network, tried first as it was given."""
+
+    network: Network
+    searched: Space = field(default_factory=dict)
+    fingerprint: str | None = None
+
+    def portfolio(self, shape: Shape) -> list[Params]:
+        return [{}]
+
+    def space(self, shape: Shape) -> Space:
+        return self.searched
+
+    def fit(self, params: Params, lesson: Lesson) -> Fit:
+        return _fit(self.network.with_params(actual(self.searched, params)), lesson)
+
+
+class MultilayerPerceptron:
+    fingerprint = None
+
+    def portfolio(self, shape: Shape) -> list[Params]:
+        units = 64 if shape.rows < 1000 else 128 if shape.rows < 100_000 else 256
+        return [
+            {"units": units, "layers": 2, "rate": 0.006, "decay": 0.1},
+            {"units": units, "layers": 3, "rate": 0.003, "decay": 0.5},
+        ]
+
+    def space(self, shape: Shape) -> Space:
+        return {
+            "units": Choice((32, 64, 128, 256)),
+            "layers": Range(1, 3),
+            "rate": Range(1e-3, 2e-2, log=True),
+            "decay": Range(0.01, 3.0, log=True),
+        }
+
+    def fit(self, params: Params, lesson: Lesson) -> Fit:
+        hidden = (params["units"], *[params["units"] // 2] * (params["layers"] - 1))
+        network = Perceptron(
+            hidden=hidden, learning_rate=params["rate"], weight_decay=params["decay"]
+        )
+        return _fit(network, lesson)
+
+
+def _fit(network: Network, lesson: Lesson) -> Fit:
+    check = lesson.check
+    if check is None:
+        network = network.with_params(
+            {"epochs": lesson.steps or min(network.epochs, _USUAL_EPOCHS)}
+        )
+    stop = check and _rows(check)
+    point, epochs = check and StoppingPoint(check), count(1)
+
+    def watch(predict: Callable[[Array], Array]) -> None:
+        if lesson.clock.cancelled.is_set():
+            raise CancelledError
+        if point and stop:
+            point.see(next(epochs), predict(stop.features))
+
+    rival = lesson.rival
+    if rival is not None and not lesson.classes:
+        rival = float(rival / lesson.train.labels.std()) ** 2
+    deadline = lesson.clock.deadline if lesson.clock.deadline < math.inf else None
+    trained = network.fit(
+        _rows(lesson.train),
+        stop,
+        lesson.classes,
+        seed=lesson.seed,
+        deadline=deadline,
+        rival=rival,
+        watch=watch,
+    )
+    run = trained.curve
+    steps = run.best_epoch or len(run.train)
+    curve = loss_curve("epoch", run.train, run.validation, steps) if check else None
+    checked = point.predictions if point else None
+    return Fit(NetworkPredictor(trained), steps, checked, curve, run, run.stopped == "deadline")
+
+
+def _rows(sample: Sample) -> Rows:
+    return Rows(_inputs(sample.views), sample.labels, sample.parts)
+
+
+def _inputs(views: Views) -> Array:
+    """Wild values are drawn in, so that one row cannot throw the weights."""
+    drawn_in = views.dense / _SOFT_LIMIT
+    np.arcsinh(drawn_in, out=drawn_in)
+    drawn_in *= _SOFT_LIMIT
+    return drawn_in

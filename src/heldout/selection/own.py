@@ -1,0 +1,177 @@
+"""Users' own models: how they are named, described and loaded."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+import sysconfig
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Literal
+
+import cloudpickle
+
+from heldout.errors import InputError, unknown_name
+from heldout.selection.options import LEARNERS
+from heldout.selection.space import Space, plain, read_space
+from heldout.selection.training.network import Network
+
+_TAKEN_NAMES = (*LEARNERS, "baseline", "ensemble")
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    """A scikit-learn-compatible estimator or pipeline, for `select` to tune.
+
+    Parameters
+    ----------
+    estimator
+        It is cloned for each fit, and tried first just as it is.
+    space
+        For each parameter to search: a list of choices, `(low, high)`, `(low, high, "log")`,
+        or a distribution of SciPy or Optuna.
+    name
+        Its name on the leaderboard; by default, that of its (last step's) class.
+    features
+        "table" gives it the columns as they are, in a pandas frame. "numbers" first fills in
+        missing values and encodes dates, categories and text. "auto" is "table" for a pipeline
+        with an encoder, a column transformer or a transformer from outside scikit-learn.
+    """
+
+    estimator: Any
+    space: Mapping[str, Any] = field(default_factory=dict)
+    name: str = ""
+    features: Literal["auto", "table", "numbers"] = "auto"
+
+    def __post_init__(self) -> None:
+        estimator = self.estimator
+        if self.features not in ("auto", "table", "numbers"):
+            raise unknown_name("kind of features", self.features, ("auto", "table", "numbers"))
+        space = self.space or (getattr(estimator, "space", {}) if self.is_network else {})
+        object.__setattr__(self, "space", space)
+        searched = self.searched
+        if not self.is_network:
+            _check_estimator(estimator, searched)
+        if not self.name:
+            last = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+            name = getattr(estimator, "name", "") if self.is_network else ""
+            object.__setattr__(self, "name", name or type(last).__name__)
+        if self.name in _TAKEN_NAMES:
+            raise InputError(f"{self.name!r} names a built-in model. Give yours another name.")
+
+    @property
+    def is_network(self) -> bool:
+        return isinstance(self.estimator, Network)
+
+    @property
+    def searched(self) -> Space:
+        return read_space(self.space)
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the model's parameters or code, so that old trials do not stand for it."""
+        estimator = self.estimator
+        settings = vars(estimator) if self.is_network else estimator.get_params(deep=True)
+        pieces = {name: _described(value) for name, value in settings.items() if name != "space"}
+        described = repr([_described(estimator), self.features, sorted(pieces.items())])
+        return hashlib.sha256(described.encode()).hexdigest()[:16]
+
+
+def as_own_models(models: Iterable[Any]) -> list[OwnModel]:
+    """From `OwnModel`s, bare estimators, PyTorch models and `module:object` names."""
+    named: dict[str, OwnModel] = {}
+    for given in models:
+        model = load_model(given) if isinstance(given, str) else _wrapped(given)
+        name, copies = model.name, 1
+        while name in named:
+            name = f"{model.name} {(copies := copies + 1)}"
+        named[name] = OwnModel(model.estimator, model.space, name, model.features)
+    return list(named.values())
+
+
+def load_model(spec: str) -> OwnModel:
+    """The model that `module:object` names. The module may be a file, as in `my/models.py:forest`.
+
+    The object is an `OwnModel`, an estimator, or a class or function that makes one when called.
+    """
+    where, _, path = spec.rpartition(":")
+    if not where or not path:
+        raise InputError(
+            f"--model is {spec!r}. Name a module and an object in it, such as models:forest "
+            "for `forest` in models.py."
+        )
+    found: Any = _imported(where)
+    for name in path.split("."):
+        if not hasattr(found, name):
+            known = [known for known in dir(found) if not known.startswith("_")]
+            raise unknown_name("object", name, known, where)
+        found = getattr(found, name)
+    if inspect.isclass(found) or inspect.isfunction(found):
+        try:
+            found = found()
+        except Exception as error:
+            raise InputError(f"Calling {spec} with no arguments failed: {error!r}") from error
+    return _wrapped(found)
+
+
+def _wrapped(model: Any) -> OwnModel:
+    return model if isinstance(model, OwnModel) else OwnModel(model)
+
+
+def _imported(where: str) -> ModuleType:
+    file = Path(where).resolve()
+    folder, name = (file.parent, file.stem) if where.endswith(".py") else (Path.cwd(), where)
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"The module {where!r} cannot be imported from {folder}: {error!r}. "
+            "Check its name, and that Python can run it."
+        ) from error
+    if _is_users(module):
+        # Its code then travels to workers, and is kept with the fitted model.
+        cloudpickle.register_pickle_by_value(module)
+    return module
+
+
+def _is_users(module: ModuleType | None) -> bool:
+    """Whether it is a script of the user's rather than an installed library."""
+    file = getattr(module, "__file__", None)
+    installed = map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))
+    return file is not None and not any(map(Path(file).is_relative_to, installed))
+
+
+def _check_estimator(estimator: Any, space: Space) -> None:
+    needed = ("fit", "predict", "get_params", "set_params")
+    if inspect.isclass(estimator):
+        raise InputError(f"{estimator.__name__} is a class. Give {estimator.__name__}() instead.")
+    if not all(hasattr(estimator, name) for name in needed):
+        raise InputError(
+            f"A {type(estimator).__name__} is not a scikit-learn-compatible estimator: it needs "
+            "fit, predict, get_params and set_params. To score any other model, use `validate`."
+        )
+    known = estimator.get_params(deep=True)
+    takes_any = inspect.getfullargspec(type(estimator).__init__).varkw is not None
+    for name in space:
+        step, _, inner = name.partition("__")
+        # A step that is itself searched has parameters that cannot be known yet.
+        if name not in known and not takes_any and not (inner and step in space):
+            raise unknown_name("parameter", name, known, type(estimator).__name__)
+
+
+def _described(value: Any) -> str:
+    """A value in words; for a user's own function or class, its source."""
+    code = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
+    if isinstance(value, Network):
+        return code.__qualname__
+    source = ""
+    if code.__module__ == "__main__" or _is_users(inspect.getmodule(code)):
+        with suppress(OSError, TypeError):
+            source = inspect.getsource(code)
+    return source + str(plain(value))

@@ -1,0 +1,114 @@
+"""What to try next: a portfolio first, and then Optuna's proposals."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from heldout.selection.history import Tried, best_first
+from heldout.selection.learners.base import Learner, Shape
+from heldout.selection.model import candidate_key
+from heldout.selection.results import Candidate, Params
+
+if TYPE_CHECKING:
+    from heldout.selection.tuner import Tuner
+
+_LINEAR, _BOOSTING, _FOREST, _NETWORK = "linear", "boosting", "extra_trees", "perceptron"
+_USUAL_ORDER = (_LINEAR, _BOOSTING, _FOREST, _NETWORK, _BOOSTING, _BOOSTING)
+_ORDER_FOR_TEXT = (_LINEAR, _BOOSTING, _LINEAR, _LINEAR, _NETWORK, _FOREST)
+_ORDER_FOR_MANY_ROWS = (_LINEAR, _BOOSTING, _NETWORK, _BOOSTING, _BOOSTING, _FOREST)
+_MANY_ROWS = 20_000
+# The chance of being tuned next halves with each place that a learner is behind the best.
+_CHANCE_A_PLACE = 0.5
+_MOST_FAILURES = 5
+
+
+class Planner:
+    def __init__(
+        self, learners: Mapping[str, Learner], shape: Shape, most_rows: int | None, seed: int
+    ) -> None:
+        self._learners, self._shape, self._most_rows, self._seed = learners, shape, most_rows, seed
+        self._tuners: dict[str, Tuner] = {}
+        self._own = [name for name, learner in learners.items() if learner.fingerprint]
+        self._built_in = [name for name in learners if name not in self._own]
+
+    @property
+    def has_built_ins(self) -> bool:
+        return bool(self._built_in)
+
+    def untried_own(self, taken: Collection[bytes]) -> Candidate | None:
+        """A user's model that has not yet been tried as it was given."""
+        given = (self._candidate(name, {}) for name in self._own)
+        return next((one for one in given if candidate_key(one) not in taken), None)
+
+    def propose(
+        self,
+        number: int,
+        known: Sequence[Tried],
+        taken: Collection[bytes],
+        affordable: Callable[[str], bool],
+    ) -> Candidate | None:
+        """The first candidate not `taken`. Users' models and built-in ones take turns."""
+        turns = [self._own, self._built_in]
+        # Under a budget a built-in learner goes first, since it is sure to end in time.
+        if (number + (self._shape.seconds is None)) % 2:
+            turns.reverse()
+        for turn in turns:
+            names = [name for name in turn if affordable(name) and not _keeps_failing(name, known)]
+            for candidate in self._candidates(names, number, known):
+                if candidate_key(candidate) not in taken:
+                    return candidate
+        return None
+
+    def _candidates(
+        self, names: list[str], number: int, known: Sequence[Tried]
+    ) -> Iterator[Candidate]:
+        yield from self._portfolio(names, known)
+        random = np.random.default_rng([self._seed % 2**32, number])
+        for name in _by_promise(names, known, random):
+            if space := self._learners[name].space(self._shape):
+                from heldout.selection.tuner import Tuner
+
+                if name not in self._tuners:
+                    self._tuners[name] = Tuner(space)
+                own_trials = [tried for tried in known if tried.learner == name]
+                for params in self._tuners[name].proposals(own_trials, int(random.integers(2**31))):
+                    yield self._candidate(name, params)
+
+    def _portfolio(self, names: list[str], known: Sequence[Tried]) -> Iterator[Candidate]:
+        shape = self._shape
+        order = _ORDER_FOR_MANY_ROWS if shape.rows >= _MANY_ROWS else _USUAL_ORDER
+        lists = {name: iter(self._learners[name].portfolio(shape)) for name in names}
+        ranked = _ranked(names, known)
+        for name in (*(_ORDER_FOR_TEXT if shape.has_text else order), *self._own):
+            if name in lists and (params := next(lists[name], None)) is not None:
+                yield self._candidate(name, params)
+        # The rest of the portfolio is spent on learners that have not been dropped.
+        for _ in range(2):
+            for name in ranked:
+                if (params := next(lists[name], None)) is not None:
+                    yield self._candidate(name, params)
+
+    def _candidate(self, name: str, params: Params) -> Candidate:
+        fingerprint = self._learners[name].fingerprint
+        return Candidate(name, params, fingerprint, self._most_rows)
+
+
+def _ranked(names: list[str], known: Sequence[Tried]) -> list[str]:
+    """Best first, then those not yet heard of; without those that have never finished a trial."""
+    heard_of = {tried.learner for tried in known}
+    finished = dict.fromkeys(tried.learner for tried in best_first(known))
+    return [name for name in finished if name in names] + [n for n in names if n not in heard_of]
+
+
+def _by_promise(names: list[str], known: Sequence[Tried], random: np.random.Generator) -> list[str]:
+    """The learners in an order drawn by lot, the better ones likelier to come first."""
+    ranked = _ranked(names, known)
+    places = np.array([ranked.index(name) if name in ranked else len(names) + 1 for name in names])
+    waits = random.exponential(size=len(names)) / _CHANCE_A_PLACE**places
+    return [names[at] for at in np.argsort(waits)]
+
+
+def _keeps_failing(name: str, known: Sequence[Tried]) -> bool:
+    statuses = [tried.trial.status for tried in known if tried.learner == name]
+    return len(statuses) >= _MOST_FAILURES and set(statuses) == {"failed"}

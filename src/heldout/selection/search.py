@@ -1,0 +1,78 @@
+"""`select`: tune models on training and validation rows, and choose one."""
+
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from contextlib import closing
+from importlib.util import find_spec
+from os import cpu_count
+from typing import TYPE_CHECKING, Any
+
+from heldout.errors import InputError
+from heldout.results import Progress, no_progress
+from heldout.selection.budget import Budget
+from heldout.selection.journal import Journal
+from heldout.selection.options import SearchOptions
+from heldout.selection.own import OwnModel, as_own_models
+from heldout.selection.problem import Problem
+from heldout.selection.results import Selection
+from heldout.selection.workers.local import LocalPool
+from heldout.selection.workers.pool import Lane, Pool
+
+if TYPE_CHECKING:
+    from heldout.selection.model import Model
+
+# A search is worth starting processes for from so many seconds, or rows times trials.
+_LONG_SECONDS, _LONG_WORK = 2.5, 30_000
+
+
+def select(
+    problem: Problem,
+    options: SearchOptions,
+    *,
+    journal: Journal,
+    own_models: Iterable[Any] = (),
+    executor: Executor | str | None = None,
+    earlier_model: "Model | None" = None,
+    started: float | None = None,
+    progress: Progress = no_progress,
+) -> "tuple[Selection, Model]":
+    """Go on from the journal's trials, and return the best model of them all.
+
+    `executor` may be the address of a Dask scheduler. `earlier_model` is what the last search of
+    this problem returned; its fits need not be made again. The budget counts from `started`, a
+    reading of `time.monotonic`.
+    """
+    budget = Budget.of(problem, options, time.monotonic() if started is None else started)
+    own = as_own_models(own_models)
+    if not own and not options.learners:
+        raise InputError("There is nothing to try. Name a learner, or give a model with --model.")
+    if not problem.folds or not all(len(train) and len(held) for train, held in problem.folds):
+        raise InputError("Choosing a model needs validation rows or folds. Split with --folds 5.")
+    with closing(_pool(problem, options, own, executor, budget, journal)) as pool:
+        # Imported only now, so that the workers load scikit-learn while this process does.
+        from heldout.selection.contest import Contest
+
+        return Contest(problem, options, own, journal, pool, budget).run(earlier_model, progress)
+
+
+def _pool(
+    problem: Problem,
+    options: SearchOptions,
+    own: Sequence[OwnModel],
+    executor: Executor | str | None,
+    budget: Budget,
+    journal: Journal,
+) -> Pool:
+    if isinstance(executor, str):
+        if find_spec("distributed") is None:
+            raise InputError("--scheduler needs Dask. Install it with: pip install '.[dask]'")
+        from heldout.selection.workers.cluster import ClusterPool
+
+        return ClusterPool(problem, own, executor, options.workers)
+    if executor is not None:
+        slots = options.workers or getattr(executor, "_max_workers", None) or cpu_count() or 1
+        return Pool(problem, own, [Lane(executor, slots)])
+    trials = budget.trials - (0 if budget.is_default else len(journal.earlier()))
+    long = budget.seconds >= _LONG_SECONDS and trials * max(len(problem.labels), 1000) >= _LONG_WORK
+    return LocalPool(problem, own, options.workers, long)

@@ -1,0 +1,35 @@
+"""The unit of work, one candidate on one fold, and what comes of it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from heldout.selection.problem import Array
+from heldout.selection.results import Candidate
+
+if TYPE_CHECKING:
+    from heldout.selection.features import Features
+    from heldout.selection.learners.base import Fit
+
+ALL_FOLDS = -1
+"""In place of a fold: all the rows that any fold trains on or scores."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A trial's task chooses its stopping point and scores the fold. A `repeat` only fits."""
+
+    candidate: Candidate
+    fold: int
+    repeat: bool = False
+    steps: int | None = None
+    seconds: float | None = None
+    rival: float | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    features: "Features | None" = None
+    fit: "Fit | None" = None
+    predictions: Array | None = None
+    error: str | None = None

@@ -1,0 +1,1 @@
+"""Where fits run: threads, processes, a user's executor or a Dask cluster."""

@@ -1,0 +1,89 @@
+"""A Dask cluster, by its scheduler's address."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from distributed import Client, KilledWorker, WorkerPlugin
+
+from heldout.errors import InputError
+from heldout.selection.own import OwnModel
+from heldout.selection.problem import Problem
+from heldout.selection.tasks import Outcome, Task
+from heldout.selection.workers.pool import Lane, Pool
+from heldout.selection.workers.remote import BENCHES, install
+
+_SECONDS_TO_CONNECT = 5
+_SECONDS_WITHOUT_WORKERS = 30
+
+
+class _Rows(WorkerPlugin):  # type: ignore[misc]
+    """The scheduler gives a plugin to each worker once, to those that join later as well."""
+
+    def __init__(self, token: str, payload: bytes) -> None:
+        self.name, self.payload = token, payload
+
+    def setup(self, worker: Any) -> None:
+        install(self.name, self.payload)
+
+    def teardown(self, worker: Any) -> None:
+        if bench := BENCHES.pop(self.name, None):
+            bench.cancelled.set()
+
+
+class ClusterPool(Pool):
+    def __init__(
+        self, problem: Problem, own_models: Sequence[OwnModel], address: str, workers: int | None
+    ) -> None:
+        super().__init__(problem, own_models, [])
+        rows = _Rows(self.token, self.payload)
+        try:
+            self._client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address!r}: {error}. Start one with "
+                "`dask scheduler`, and give the address that it prints."
+            ) from error
+        try:
+            self._client.register_plugin(rows)
+        except Exception as error:
+            self.close()
+            raise InputError(
+                f"The cluster at {address!r} could not take the search: {error!r}. Install "
+                "the same heldout, and your models' libraries, on the scheduler and each worker."
+            ) from error
+        self._most = workers
+        self.lanes = [Lane(self._client.get_executor(pure=False), 0)]
+        self._counted = self._last_manned = time.monotonic()
+        self._count_workers()
+
+    def finished(self, timeout: float) -> list[tuple[Task, Outcome]]:
+        if time.monotonic() - self._counted > 1:
+            self._count_workers()
+        return super().finished(timeout)
+
+    def lost(self, lane: Lane, error: Exception) -> Outcome:
+        if isinstance(error, KilledWorker):
+            return Outcome(0, error="Each worker that ran it died.")
+        return super().lost(lane, error)
+
+    def close(self) -> None:
+        with suppress(Exception):
+            self._client.unregister_worker_plugin(self.token)
+        self._client.close()
+
+    def _count_workers(self) -> None:
+        lane, self._counted = self.lanes[0], time.monotonic()
+        try:
+            threads = sum(self._client.nthreads().values())
+        except Exception as error:
+            super().lost(lane, error)
+        lane.slots = min(threads, self._most or threads)
+        if threads:
+            self._last_manned = self._counted
+        elif self._counted - self._last_manned > _SECONDS_WITHOUT_WORKERS:
+            raise InputError(
+                "The Dask scheduler has no workers. The finished trials are kept; start some with "
+                "`dask worker ADDRESS` and run `select` again."
+            )

@@ -1,0 +1,83 @@
+"""All the cores of this machine, one fit to each."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future
+from threading import Thread
+from typing import Any
+
+from joblib.externals.loky import ProcessPoolExecutor, cpu_count
+
+from heldout.selection.own import OwnModel
+from heldout.selection.problem import Problem
+from heldout.selection.tasks import Outcome
+from heldout.selection.workers.pool import Lane, Pool
+from heldout.selection.workers.remote import install, serve_quietly
+
+# Past this, fits spend their time outside Python, and threads can share one copy of the rows.
+_MOST_CELLS_FOR_PROCESSES = 5_000_000
+_MOST_CELLS_AT_ONCE = 400_000_000
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+
+
+class LocalPool(Pool):
+    """Small fits hold Python's lock for much of their time, so a `long` search uses processes.
+
+    They take a second to start, and meanwhile one thread is at work already. With users' models
+    there is no such thread: a process can be ended when time is up, and can crash alone.
+    """
+
+    def __init__(
+        self, problem: Problem, own_models: Sequence[OwnModel], workers: int | None, long: bool
+    ) -> None:
+        super().__init__(problem, own_models, [])
+        cells = problem.features.height * problem.features.width
+        slots = workers or min(cpu_count(), max(_MOST_CELLS_AT_ONCE // cells, 2))
+        self.threads = 1 if workers else max(cpu_count() // slots, 1)
+        in_threads = slots
+        if long and cells <= _MOST_CELLS_FOR_PROCESSES:
+            in_threads = 0 if own_models else 1
+        self._threads = _Threads()
+        self.lanes = [Lane(self._threads, in_threads)]
+        self.lanes += [self._process() for _ in range(slots - in_threads)]
+
+    def lost(self, lane: Lane, error: Exception) -> Outcome:
+        self.lanes[self.lanes.index(lane)] = self._process()
+        _end(lane)
+        cause = " ".join(str(error).split())[:200]
+        return Outcome(0, error=f"Its process gave no answer: {cause}")
+
+    def close(self) -> None:
+        for lane in self.lanes[1:]:
+            _end(lane)
+        self._threads.join(0.2)
+
+    def _process(self) -> Lane:
+        executor = ProcessPoolExecutor(
+            1, initializer=serve_quietly, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
+        return Lane(executor, 1, executor.submit(install, self.token, self.payload))
+
+
+def _end(lane: Lane) -> None:
+    lane.executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+
+
+class _Threads(Executor):
+    """Unlike a ThreadPoolExecutor's, these threads do not hold up Python's exit."""
+
+    def __init__(self) -> None:
+        self._threads: list[Thread] = []
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        thread = Thread(target=lambda: future.set_result(fn(*args, **kwargs)), daemon=True)
+        self._threads = [*filter(Thread.is_alive, self._threads), thread]
+        thread.start()
+        return future
+
+    def join(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))

@@ -1,0 +1,106 @@
+"""Hands tasks to executors and gathers their outcomes."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cloudpickle
+
+from heldout.errors import InputError
+from heldout.selection.own import OwnModel
+from heldout.selection.problem import Problem
+from heldout.selection.tasks import Outcome, Task
+from heldout.selection.workers.remote import run_task
+
+
+@dataclass(eq=False)
+class Lane:
+    """An executor, and how many tasks it runs at once. It takes none until it has `started`."""
+
+    executor: Executor
+    slots: int
+    started: Future[Any] | None = None
+
+
+class Pool:
+    """Runs on executors that someone else owns. Subclasses bring their own."""
+
+    threads = 1
+    """How many threads one fit may use."""
+
+    def __init__(self, problem: Problem, own_models: Sequence[OwnModel], lanes: list[Lane]) -> None:
+        self.token = uuid.uuid4().hex
+        self.lanes = lanes
+        self._cargo = problem, own_models
+        self._running: dict[Future[Outcome | None], tuple[Lane, Task]] = {}
+
+    @cached_property
+    def payload(self) -> bytes:
+        try:
+            return bytes(cloudpickle.dumps(self._cargo))
+        except Exception as error:
+            raise InputError(
+                f"A model cannot be pickled, so it can be neither sent to workers nor kept: "
+                f"{error!r}. Make its open files, locks or connections inside `fit` instead."
+            ) from error
+
+    @property
+    def slots(self) -> int:
+        return max(sum(lane.slots for lane in self.lanes), 1)
+
+    @property
+    def has_room(self) -> bool:
+        return self._free_lane() is not None
+
+    def start(self, task: Task) -> None:
+        lane = self._free_lane()
+        assert lane is not None
+        self._submit(lane, task)
+
+    def finished(self, timeout: float) -> list[tuple[Task, Outcome]]:
+        """The tasks that have ended, after waiting for the first to."""
+        starting = [lane.started for lane in self.lanes if lane.started and not lane.started.done()]
+        if not self._running and not starting:
+            time.sleep(timeout)
+        wait([*self._running, *starting], timeout, FIRST_COMPLETED)
+        ended = []
+        for future in [future for future in self._running if future.done()]:
+            lane, task = self._running.pop(future)
+            try:
+                outcome = future.result()
+            except Exception as error:
+                outcome = self.lost(lane, error)
+            if outcome is None:
+                self._submit(lane, task, self.payload)
+            else:
+                ended.append((task, outcome))
+        return ended
+
+    def lost(self, lane: Lane, error: Exception) -> Outcome:
+        """The outcome of a task whose worker gave none."""
+        raise InputError(
+            f"The workers stopped answering: {error!r}. The finished trials are kept; "
+            "mend the workers and run `select` again."
+        ) from error
+
+    def close(self) -> None:
+        for future in self._running:
+            future.cancel()
+
+    def _submit(self, lane: Lane, task: Task, payload: bytes | None = None) -> None:
+        future: Future[Outcome | None]
+        try:
+            future = lane.executor.submit(run_task, self.token, task, payload)
+        except RuntimeError as error:
+            future = Future()
+            future.set_exception(error)
+        self._running[future] = lane, task
+
+    def _free_lane(self) -> Lane | None:
+        busy = [lane for lane, _ in self._running.values()]
+        ready = (lane for lane in self.lanes if lane.started is None or lane.started.done())
+        return next((lane for lane in ready if busy.count(lane) < lane.slots), None)
