@@ -227,7 +227,7 @@ def coverage(case, task, runs, rng):
 def widths(case, task, runs, rng):
     """Our mean width over that of a percentile bootstrap of rows, with 1,000 resamples."""
     ours, theirs = [], []
-    for _ in range(max(runs // 100, 2)):
+    for _ in range(max(runs // 200, 2)):
         target, truth, predictions, _ = draw(case, task, rng)
         estimates = evaluate(target, truth, predictions, detail=False).metrics.values()
         ours.append([each.high - each.low for each in estimates])

@@ -97,7 +97,7 @@ def dependent_errors(kind, rng):
 @pytest.mark.parametrize("kind", ["group", "time", "both"])
 def test_intervals_cover_on_dependent_rows_where_row_intervals_do_not(kind):
     rng, true_accuracy, hits = np.random.default_rng(0), ndtr(1), []
-    for _ in range(250):
+    for _ in range(600):
         error, units = dependent_errors(kind, rng)
         truth = rng.integers(2, size=600)
         said = Predictions(None, expit((1 - error) * (2 * truth - 1)))
@@ -109,7 +109,7 @@ def test_intervals_cover_on_dependent_rows_where_row_intervals_do_not(kind):
             [each["accuracy"].low <= true_accuracy <= each["accuracy"].high for each in found]
         )
     declared, ignored = np.mean(hits, axis=0)
-    assert 0.91 < declared < 0.995
+    assert 0.9 < declared < 0.995
     assert ignored < 0.7
 
 

@@ -59,7 +59,7 @@ def test_any_metric_scales_from_a_pilot():
         ({}, "one question"),
         ({"margin": 0.1, "rows": 5}, "one question"),
         ({"margin": 0}, "above 0"),
-        ({"margin": 2}, "such as 0.02"),
+        ({"margin": 2}, "not a percentage"),
         ({"margin": 0.1, "expected": 90}, "between 0 and 1"),
         ({"margin": 0.1, "metric": "rmse"}, "--pilot-margin"),
         ({"margin": 0.1, "metric": "roc_auc"}, "--positive-share"),

@@ -68,15 +68,22 @@ def score(
     detail
         Add the confusion matrix, each class's scores and the curves; so unless `metrics` is given.
     """
-    job = _job(truth, {"": (predicted, probability)}, positive, metrics, task, classes)
-    units = units_of(group, time, weight, len(job.data.truth))
+    job = _job(
+        truth,
+        {"": (predicted, probability)},
+        (group, time, weight),
+        positive,
+        metrics,
+        task,
+        classes,
+    )
     goal = threshold_goal(min_recall, min_precision, best_f1)
-    cut, notes = _threshold(job.data, "", units, threshold, goal)
+    cut, notes = _threshold(job.data, "", job.units, threshold, goal)
     result = evaluate(
         job.data.target,
         job.data.truth,
         job.data.models[""],
-        units,
+        job.units,
         metrics=job.metrics,
         confidence=confidence,
         threshold=cut,
@@ -117,15 +124,14 @@ def compare(
     models = {name: (said.get(name), chances.get(name)) for name in {**said, **chances}}
     if len(models) < 2:
         raise InputError("A comparison needs two models or more: {'old': ..., 'new': ...}.")
-    job = _job(truth, models, positive, metrics, task, classes, metric)
-    units = units_of(group, time, weight, len(job.data.truth))
+    job = _job(truth, models, (group, time, weight), positive, metrics, task, classes, metric)
     goal = threshold_goal(min_recall, min_precision, best_f1)
-    cuts = {name: _threshold(job.data, name, units, threshold, goal) for name in models}
+    cuts = {name: _threshold(job.data, name, job.units, threshold, goal) for name in models}
     result = compare_predictions(
         job.data.target,
         job.data.truth,
         job.data.models,
-        units,
+        job.units,
         metric=metric or (None if metrics is None else next(iter(named_metrics(metrics)), None)),
         metrics=job.metrics,
         confidence=confidence,
@@ -143,6 +149,7 @@ def compare(
 @dataclass(frozen=True)
 class _Job:
     data: Encoded
+    units: Units
     metrics: list[Wanted] | None
 
     def slicing(self, by: Any) -> tuple[str, pl.Series] | None:
@@ -155,6 +162,7 @@ class _Job:
 def _job(
     truth: Any,
     models: Mapping[str, tuple[Any, Any]],
+    declared: tuple[Any, Any, Any],
     positive: object,
     metrics: Metrics | None,
     task: Task | None,
@@ -168,11 +176,14 @@ def _job(
         "regression" in METRICS[name].tasks for name in (*named, compared) if name in METRICS
     }
     data = encode(true, raw, task, positive, classes, implied.pop() if len(implied) == 1 else None)
+    units = units_of(*declared, len(true))
     wanted: list[Wanted] = [
-        own_metric(name, function, data.target, data.truth, true.dtype) if function else name
+        own_metric(name, function, data.target, data.truth, units.weight, true.dtype)
+        if function
+        else name
         for name, function in named.items()
     ]
-    return _Job(data, None if metrics is None else wanted)
+    return _Job(data, units, None if metrics is None else wanted)
 
 
 def _by_model(models: Any, role: str) -> dict[str, Any]:

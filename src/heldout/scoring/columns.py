@@ -260,7 +260,7 @@ def _times(values: pl.Series) -> Array:
 
 
 def _weights(values: pl.Series) -> Array:
-    weight = frames.numbers_within(values, 1e100, "a weight is a finite number, 0 or more")
+    weight = frames.numbers_within(values, frames.LARGEST, "a weight is a finite number, 0 or more")
     if not weight.any():
         raise InputError(f"Every weight in {values.name!r} is 0. Give some row a weight above 0.")
     return weight

@@ -97,17 +97,21 @@ class Design:
         stake /= stake.sum()
         return lambda unit: _summed(slope, stake, unit)
 
-    def capacity(self, measured: Measured, rows: int) -> float:
+    def capacity(self, measured: Measured, spread: Spread, rows: int) -> float:
         """How many equal, independent rows the rows with a stake in the metric are worth."""
-        stake = measured.stake
-        if self.weight is not None:
-            parts = self.weight if stake is None else self.weight * stake.by_row()
-            return float(parts.sum()) ** 2 / dot(parts, parts)
-        if stake is None or stake.cells is None:
-            return rows
-        return float(
-            (stake.cells.count @ stake.values) ** 2 / (stake.cells.count @ stake.values**2)
-        )
+        stake, weight = measured.stake, self.weight
+        capacity = float(rows)
+        if weight is not None:
+            parts = weight if stake is None else weight * stake.by_row()
+            capacity = float(parts.sum()) ** 2 / dot(parts, parts)
+        elif stake is not None and stake.cells is not None:
+            parts = stake.cells.count * stake.values
+            capacity = float(parts.sum()) ** 2 / dot(parts, stake.values)
+        if (self.group is None and self.block is None) or not spread.variance:
+            return capacity
+        # Dependent rows are worth less, by the factor that their dependence adds to the variance.
+        alone = measured.slope if weight is None else Field(measured.slope.by_row() * weight)
+        return max(capacity * min(_moments(alone)[0] / spread.variance, 1), 1)
 
 
 def independent(falls: Field, rows: int) -> Deviations | None:
@@ -131,7 +135,7 @@ def _summary(deviations: Deviations | None) -> Spread | None:
         return None
     second, fourth = _moments(deviations.falls)
     units = deviations.units
-    freedom = second**2 / fourth if fourth else units
+    freedom = second * second / fourth if 0 < fourth < np.inf else units
     # Satterthwaite's figure is twice this ratio, but a few large values hide their own tail.
     freedom = min(max(freedom, 2 * freedom - _HIDDEN_TAIL), units - 1)
     return Spread(second * (units - 1) / units, deviations.effective, freedom)

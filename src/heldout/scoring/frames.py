@@ -13,6 +13,7 @@ from heldout.tables.target import Target
 
 PREDICTION = "prediction"
 PROBABILITY = "probability_"
+LARGEST = 1e30
 SUM_TOLERANCE = 0.011
 """How far from 1 a row's probabilities may add up to: enough for three rounded to two places."""
 
@@ -29,6 +30,8 @@ def predictions_from_frame(frame: pl.DataFrame, target: Target, where: str) -> P
             f"{where} has no {PREDICTION!r} column{either}. Its columns are "
             f"{listed(frame.columns, most=10)}. Rename the one that holds the predictions."
         )
+    if frame.is_empty():
+        raise InputError(f"{where} has no rows. Write one prediction for each row to be scored.")
     with errors_in(where):
         predicted = None
         if PREDICTION in frame.columns:
@@ -61,6 +64,12 @@ def encoded(values: pl.Series, target: Target) -> Array:
         raise
     if codes.min() < 0 if target.classes else np.isnan(codes.min()):
         raise missing_at(values, codes < 0 if target.classes else np.isnan(codes))
+    if not target.classes and max(codes.max(), -codes.min()) > LARGEST:
+        row = int(np.argmax(np.abs(codes) > LARGEST))
+        raise InputError(
+            f"Row {row + 1:,} of {values.name!r} is {codes[row]:g}, which is too large to score "
+            f"(the limit is {LARGEST:g}). Mend that row, or change the units."
+        )
     return codes
 
 

@@ -37,26 +37,31 @@ def named_metrics(metrics: Metrics) -> dict[str, Function | None]:
 
 
 def own_metric(
-    name: str, function: Function, target: Target, truth: Array, dtype: pl.DataType
+    name: str,
+    function: Function,
+    target: Target,
+    truth: Array,
+    weight: Array | None,
+    dtype: pl.DataType,
 ) -> OwnMetric:
     """Which way is up is found by trying the function on perfect and on shuffled predictions."""
     parameters = _parameters(function)
+    if weight is not None and not {"sample_weight", "**"} & set(parameters):
+        raise InputError(f"The rows have weights, so {name!r} must take `sample_weight`.")
     labels = _as_given(target.classes, dtype)
 
     def on(sample: Sample) -> Callable[[Array], float]:
         true, said = _arguments(sample, "".join(parameters[1:2]), labels)
-        weight = sample.weight
-        if weight is None:
+        weights = sample.weight
+        if weights is None:
             return lambda kept: _number(name, function(true[kept], said[kept]))
-        if not {"sample_weight", "**"} & set(parameters):
-            raise InputError(f"The rows have weights, so {name!r} must take `sample_weight`.")
         return lambda kept: _number(
-            name, function(true[kept], said[kept], sample_weight=weight[kept])
+            name, function(true[kept], said[kept], sample_weight=weights[kept])
         )
 
     metric = OwnMetric(name, on)
     perfect, shuffled = (
-        own_value(metric, Sample(target, truth, _certain(target, said))).value
+        own_value(metric, Sample(target, truth, _certain(target, said), weight)).value
         for said in (truth, np.random.default_rng(0).permutation(truth))
     )
     return replace(

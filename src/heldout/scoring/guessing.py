@@ -44,23 +44,24 @@ def is_regression(truth: pl.Series, predicted: Sequence[pl.Series]) -> bool:
     true, said = (v.gather_every(step).cast(pl.Float64).to_numpy() for v in (truth, predicted[0]))
     known = np.isfinite(true) & np.isfinite(said)
     true, said = true[known], said[known]
-    distinct = np.unique(true)
-    among, whole = np.isin(said, distinct), bool((distinct == distinct.round()).all())
-    if len(distinct) <= 2:
-        return not (among.all() or set(distinct) <= {-1, 0, 1} or _near_classes(distinct, said))
-    if not whole or among.mean() < 1 - _MOST_STRAY_ROWS:
-        return not whole or not _near_classes(distinct, said) or len(distinct) > len(true) / 2
+    distinct, whole_said = np.unique(true), bool((said == said.round()).all())
+    if (distinct != distinct.round()).any():
+        return True
+    if len(distinct) <= 2 and set(distinct) <= {-1, 0, 1}:
+        return False
+    if not whole_said or len(distinct) > MOST_CLASSES:
+        return True
+    stray = ~np.isin(said, distinct)
     if len(distinct) <= MOST_NUMBERED_CLASSES:
-        return bool((said != said.round()).any())
+        # A stray or two are classes numbered in another way, which is an error to report.
+        return (
+            len(np.unique(said[stray])) > min(2, len(true) // 4) and stray.mean() > _MOST_STRAY_ROWS
+        )
     misses = np.abs(true - said)[true != said]
     near_misses = len(misses) > len(true) / 2 and misses.mean() < 0.7 * true.std()
-    return near_misses or len(distinct) > min(0.8 * len(true), MOST_CLASSES)
-
-
-def _near_classes(distinct: Array, said: Array) -> bool:
-    """Few whole numbers on both sides are classes, even if they are numbered differently."""
-    few = len(np.union1d(distinct, said)) <= min(len(distinct) + 2, MOST_NUMBERED_CLASSES)
-    return few and bool((said == said.round()).all())
+    return bool(
+        near_misses or stray.mean() > 2 * _MOST_STRAY_ROWS or len(distinct) > 0.9 * len(true)
+    )
 
 
 def labels_of(

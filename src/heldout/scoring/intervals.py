@@ -49,7 +49,7 @@ def no_variation() -> Phrase:
 
 def is_steady(spread: Spread, value: float) -> bool:
     """Whether no unit moves the value."""
-    return spread.variance <= _ROUNDING * value**2
+    return spread.variance <= _ROUNDING * value * value
 
 
 def judge(measured: Measured | Phrase, design: Design, rows: int, confidence: float) -> Judged:
@@ -58,7 +58,7 @@ def judge(measured: Measured | Phrase, design: Design, rows: int, confidence: fl
     spread = design.spread(design.deviate(measured, rows))
     if spread is None:
         return Judged(Estimate(measured.value, reason=too_few_units()))
-    capacity = design.capacity(measured, rows)
+    capacity = design.capacity(measured, spread, rows)
     if measured.scale in ("loss", "r2"):
         limits = _loss_limits(measured, spread, capacity, confidence)
     else:

@@ -72,6 +72,7 @@ def plan(
     if pilot is not None:
         noise = _from_pilot(pilot, paired=gain is not None)
     else:
+        _check_shares(margin=margin, gain=gain)
         noise = _from_formula(metric, expected, positive_share, gain, disagreement)
         noise = noise if group_size is None else _in_groups(noise, group_size, correlation)
     if rows is None:
@@ -114,7 +115,9 @@ def _check_question(**asked: float | None) -> None:
 def _check_shares(**shares: float | None) -> None:
     for name, value in shares.items():
         if value is not None and not 0 < value < 1:
-            raise InputError(f"{_option(name)} is {value:g}. Give a share between 0 and 1.")
+            raise InputError(
+                f"{_option(name)} is {value:g}. Give a share between 0 and 1, not a percentage."
+            )
 
 
 def _pilot_of(score: Score, metric: str) -> tuple[Pilot, float | None]:
