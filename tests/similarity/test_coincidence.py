@@ -9,7 +9,7 @@ from heldout.similarity.coincidence import real_copies, shared_copies
 from heldout.tables.hashing import row_hash
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table
-from tests.similarity.generated import SHAPES, frame, sentences
+from tests.similarity.generated import SHAPES, counts, frame, sentences
 
 
 def hashes(table):
@@ -47,6 +47,10 @@ def test_census_rows_without_their_weight_are_equal_by_chance(real_file):
 @pytest.mark.parametrize("share", [0.5, 0.1, 0.01])
 def test_three_booleans_are_equal_by_chance(share):
     assert not copies(pl.DataFrame(np.random.default_rng(0).random((1_000, 3)) < share)).any()
+
+
+def test_small_counts_beside_their_total_are_equal_by_chance():
+    assert not copies(counts(np.random.default_rng(1013), 10_000)).any()
 
 
 @pytest.mark.parametrize("columns", [1, 2, 5, 300])

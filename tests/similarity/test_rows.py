@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from heldout.similarity.links import near_between, near_links
 from heldout.similarity.rows import copies_between, near_rows
-from tests.similarity.generated import SHAPES, frame, linked_sets, pair_set, sentences
+from tests.similarity.generated import SHAPES, frame, linked_sets, mixed, pair_set, sentences
 
 
 def test_copies_are_found_whatever_their_case_spacing_or_width():
@@ -62,6 +62,10 @@ def test_honest_tables_hold_no_near_copies(shape):
     for seed, rows in enumerate((50, 400, 3_000), start=100):
         table = shape(np.random.default_rng(seed), rows).sample(fraction=1, shuffle=True, seed=0)
         assert not pair_set(near_rows(table[rows // 5 :], table[: rows // 5]))
+
+
+def test_one_skewed_number_beside_categories_gives_no_near_copies():
+    assert not pair_set(near_rows(mixed(np.random.default_rng(1007), 2_000)))
 
 
 @given(st.integers(0, 1_000))

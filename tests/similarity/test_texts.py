@@ -82,7 +82,7 @@ def test_real_messages_and_reviews(real_file, name):
 def test_a_long_common_footer_puts_no_pair_up_for_comparison():
     rng = np.random.default_rng(0)
     footer = sentences(rng, 1, words=20)[0]
-    letters = pl.Series([f"{body} {footer}" for body in sentences(rng, 200, words=11)])
+    letters = pl.Series([f"{body} {footer}" for body in sentences(rng, 400, words=11)])
     sets = jaccard.sets_of(shingles.shingles_of(letters))
     assert sets.hopeful(0.5).all()
     assert jaccard._prefixes(sets, 0.5)[0].nnz < 50

@@ -25,6 +25,7 @@ _RESOLUTION = 2e-7
 _TOLERANCES = np.geomspace(_WIDEST, _RESOLUTION, 45)
 # Even along a line, the ring holds twice as many honest pairs as the tolerance does.
 _IN_RING = 0.5
+_BY_CHANCE = 0.2
 _FALSE_ALARM = 3e-4
 # A changed cell is forgiven in rows so wide that their other cells cannot agree by chance.
 _WIDE_COLUMNS = 6
@@ -69,6 +70,8 @@ def _set_apart(
         tolerance = max(float(inner[count - 1]), _RESOLUTION)
         ring = int(np.searchsorted(outer, _RING * tolerance, side="right")) - count
         if ring > _IN_RING * count or _luck(count, ring, tolerance, outer, unseen) > _FALSE_ALARM:
+            continue
+        if not changed and grid.chance_pairs(tolerance) > _BY_CHANCE * count:
             continue
         within = distance <= tolerance
         chained = _chained(grid, chosen(pairs, within), _RING * tolerance, changed)

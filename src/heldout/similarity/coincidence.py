@@ -77,8 +77,12 @@ def _copied(
     chosen = np.unique(np.concatenate([np.arange(sampled), drawn, largest]))
     rows = _rows_of(distinct[chosen], twin_hashes, features)
 
-    # Each distinct row stands for several, and the more there are the rougher the model is.
-    twins = crowding(rows, sampled, len(distinct)) * np.sqrt(len(twin_hashes) / len(distinct))
+    chance = crowding(rows, np.ones(sampled))
+    if counts.max() > _EXCESS:
+        # In a skewed table, a few neighbours that occur very often make a place crowded too.
+        chance = np.maximum(chance, crowding(rows, counts[:sampled].astype(np.float64)))
+    # Copies swell the count of rows and coincidences shrink that of distinct rows: go between.
+    twins = chance * np.sqrt(len(twin_hashes) * len(distinct))
     is_drawn = np.isin(chosen, drawn)
     limit = _sparse_limit(
         twins[:sampled], len(distinct) / sampled, twins[is_drawn], len(repeated) / len(drawn)

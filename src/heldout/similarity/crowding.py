@@ -1,7 +1,7 @@
-"""How crowded a table is at each of its rows: the number of other rows that chance puts there.
+"""How crowded a table is at each of its rows: how likely chance is to put another row there.
 
-Only distinct rows are counted, and never the row in question, so copying a row cannot make
-it look likely. Everything rests on counts, which no row order or library version changes.
+The row in question and its twins are never counted, so copying a row cannot make it look
+likely. Everything rests on counts, which no row order or library version changes.
 """
 
 from collections.abc import Iterable
@@ -34,32 +34,33 @@ class _Column:
     """For each row, the probability that another row has its value."""
 
 
-def crowding(distinct: pl.DataFrame, sampled: int, total: int) -> Floats:
-    """The expected number of chance twins of each of these distinct rows.
+def crowding(distinct: pl.DataFrame, weights: Floats) -> Floats:
+    """For each of these distinct rows, the probability that another row is its twin by chance.
 
-    The first `sampled` rows are a random sample of the table's `total` distinct rows.
+    The first rows are a random sample of the table's distinct rows, one for each weight.
 
     Columns are taken from coarse to fine. The rows that agree with a row so far are counted,
     which assumes nothing; the columns that remain are multiplied in, each given the one earlier
     column that tells most about it. The most crowded of these readings stands.
     """
-    columns = [_column(values, sampled) for values in distinct.iter_columns()]
+    weights = weights / weights.mean()
+    columns = [_column(values, weights) for values in distinct.iter_columns()]
     columns = sorted((c for c in columns if c.levels > 1), key=lambda column: column.levels)
-    expected = np.full(distinct.height, float(sampled))
+    expected = np.full(distinct.height, float(len(weights)))
     prefix = np.zeros(distinct.height, np.int64)
     agreeing = expected
     reach = max(2, _PAIRS_TO_CHOOSE_PARENTS // max(len(columns), 1))
     for position, column in enumerate(columns):
         earlier = columns[max(0, position - reach) : position]
-        chance = _chance(column, earlier, sampled)
+        chance = _chance(column, earlier, weights)
         if column is columns[-1]:
-            chance = np.clip(column.chance * _lift(column, earlier, sampled), chance, 1)
+            chance = np.clip(column.chance * _lift(column, earlier, len(weights)), chance, 1)
         expected = expected * chance
         if agreeing.any():
             prefix = _joint(prefix, column)
-            agreeing = _others(prefix, sampled)
+            agreeing = _others(prefix, weights)
             expected = np.maximum(expected, agreeing)
-    return np.asarray(expected * (total / sampled))
+    return np.asarray(expected / len(weights))
 
 
 def text_bits(values: pl.Series) -> Floats:
@@ -85,12 +86,12 @@ def value_codes(values: pl.Series) -> Codes:
     return values.rank("dense").fill_null(0).to_numpy().astype(np.int64)
 
 
-def _column(values: pl.Series, sampled: int) -> _Column:
+def _column(values: pl.Series, weights: Floats) -> _Column:
     codes = value_codes(values)
     levels = int(codes.max()) + (values.null_count() > 0)
-    others = _others(codes, sampled)
+    others = _others(codes, weights)
     unseen = _fill(values, codes) / levels
-    return _Column(codes, levels, np.where(others > 0, others / sampled, unseen))
+    return _Column(codes, levels, np.where(others > 0, others / len(weights), unseen))
 
 
 def _fill(values: pl.Series, codes: Codes) -> Floats:
@@ -110,14 +111,14 @@ def _fill(values: pl.Series, codes: Codes) -> Floats:
     return np.asarray(np.r_[1.0, fill][codes])
 
 
-def _chance(column: _Column, earlier: list[_Column], sampled: int) -> Floats:
+def _chance(column: _Column, earlier: list[_Column], weights: Floats) -> Floats:
     """The probability of each row's value, given the earlier column that predicts it best."""
-    few = min(sampled, _ROWS_TO_CHOOSE_PARENTS)
+    few = min(len(weights), _ROWS_TO_CHOOSE_PARENTS)
     best, best_fit = None, _fit(column.chance[:few])
     for parent in earlier:
-        if (fit := _fit(_given(column, parent, few, few))) > best_fit:
+        if (fit := _fit(_given(column, parent, weights[:few], few))) > best_fit:
             best, best_fit = parent, fit
-    return column.chance if best is None else _given(column, best, sampled, len(column.codes))
+    return column.chance if best is None else _given(column, best, weights, len(column.codes))
 
 
 def _lift(column: _Column, earlier: list[_Column], sampled: int) -> float:
@@ -126,12 +127,13 @@ def _lift(column: _Column, earlier: list[_Column], sampled: int) -> float:
     The finest column has too many values to learn each one's parent, yet it may depend on the
     others, as a survey weight does on age and sex.
     """
-    agreeing = _others(column.codes[:sampled], sampled).sum() / sampled**2
+    ones = np.ones(sampled)
+    agreeing = _others(column.codes[:sampled], ones).sum() / sampled**2
     lifts = [1.0]
     for parent in earlier:
         context = parent.codes[:sampled]
-        both = _others(_joint(context, column), sampled).sum()
-        lifts.append((both + 1) / (_others(context, sampled).sum() * agreeing + 1))
+        both = _others(_joint(context, column), ones).sum()
+        lifts.append((both + 1) / (_others(context, ones).sum() * agreeing + 1))
     return max(lifts)
 
 
@@ -140,10 +142,10 @@ def _fit(chances: Floats) -> float:
     return round(float(np.log(chances + 1e-300).sum()), 3)
 
 
-def _given(column: _Column, parent: _Column, sampled: int, rows: int) -> Floats:
+def _given(column: _Column, parent: _Column, weights: Floats, rows: int) -> Floats:
     context = parent.codes[:rows]
-    both = _others(_joint(context, column), sampled)
-    return (both + column.chance[:rows]) / (_others(context, sampled) + 1)
+    both = _others(_joint(context, column), weights)
+    return (both + column.chance[:rows]) / (_others(context, weights) + 1)
 
 
 def _joint(codes: Codes, column: _Column) -> Codes:
@@ -152,8 +154,9 @@ def _joint(codes: Codes, column: _Column) -> Codes:
     return pairs if pairs.max() < 8 * len(pairs) else np.unique(pairs, return_inverse=True)[1]
 
 
-def _others(codes: Codes, sampled: int) -> Floats:
-    """For each row, how many sampled rows besides itself have its code."""
-    counts = np.bincount(codes[:sampled], minlength=codes.max() + 1)[codes].astype(np.float64)
-    counts[:sampled] -= 1
-    return counts
+def _others(codes: Codes, weights: Floats) -> Floats:
+    """For each row, the weight of the sampled rows besides itself that have its code."""
+    totals = np.bincount(codes[: len(weights)], weights, codes.max() + 1)
+    others = np.asarray(totals[codes], np.float64)
+    others[: len(weights)] -= weights
+    return others

@@ -25,6 +25,7 @@ Points = NDArray[np.float32]
 _CELL = 0.6
 _FINE_CELL = 0.02
 _MISSING = 1_000.0
+_MOST_SKEW = 4
 _SAMPLE = 4_000
 _ROUNDS = 12
 # Each column sits out one round in so many, so that no changed cell can hide a pair.
@@ -68,6 +69,16 @@ class Grid:
                 gaps = gaps.max(axis=0)
             result[:, start : start + step] = gaps
         return result
+
+    def chance_pairs(self, tolerance: float) -> float:
+        """How many pairs of rows would lie this close if the columns were independent."""
+        rows = self.values.shape[1]
+        expected = rows * (rows - 1) / 2
+        for column in np.sort(self.values[:, :_SAMPLE]):
+            ahead = np.searchsorted(column, column + tolerance, side="right")
+            close = ahead.sum() - len(column) * (len(column) + 1) / 2
+            expected *= close / (len(column) * (len(column) - 1) / 2)
+        return float(expected)
 
     def _cellmates(self, turn: int, spare: bool) -> Pairs:
         """Neighbours in the cells of one grid, over just enough columns to part most rows."""
@@ -130,15 +141,20 @@ def _coordinates(values: pl.Series, sample: Positions | slice = slice(None)) -> 
     if values.dtype in (pl.String, pl.Boolean, pl.Null):
         return value_codes(values).astype(np.float32)
     numbers = values.to_physical().cast(pl.Float64).to_numpy()
-    levels = np.unique(numbers[sample])
-    levels = levels[np.isfinite(levels)]
+    finite = numbers[sample][np.isfinite(numbers[sample])]
+    levels = np.unique(finite)
     if len(levels) < 2:
         return value_codes(values).astype(np.float32)
     # Among few levels, a code such as 999 for "unknown" must not set the scale.
     share, spreads = (0.25, 1) if len(levels) < 100 else (0.02, 3)
     low, middle, high = (levels[round(q * (len(levels) - 1))] for q in (share, 0.5, 1 - share))
     with np.errstate(over="ignore", invalid="ignore"):
-        scaled = np.arcsinh(((numbers - middle) * (spreads / (high - low))).astype(np.float32))
+        spread = (high - low) / spreads
+        # Most rows of a skewed column lie closer together than its levels do.
+        lower, centre, upper = np.quantile(finite, [0.25, 0.5, 0.75], method="nearest")
+        if upper > lower:
+            middle, spread = centre, np.clip(upper - lower, spread / _MOST_SKEW, spread)
+        scaled = np.arcsinh(((numbers - middle) / spread).astype(np.float32))
     return np.asarray(np.nan_to_num(scaled, False, _MISSING, 2 * _MISSING, -_MISSING))
 
 
