@@ -70,7 +70,11 @@ def audit(
         groups = (("group",),) if group_pattern else ()
         roles = Roles(target="label", groups=groups, known_groups=known_groups, id="file")
         subject = Subject(
-            parts, roles, infer_target(parts[Part.TRAIN]["label"]), image_column="path"
+            parts,
+            roles,
+            infer_target(parts[Part.TRAIN]["label"]),
+            image_column="path",
+            in_study=False,
         )
         return run_checks(subject, checks, progress)
     if group_pattern is not None:
@@ -87,7 +91,7 @@ def audit(
     )
     parts, roles = _tables(sources, roles, group, reading or ReadOptions())
     learnt = None if target is None else infer_target(parts[Part.TRAIN][target], task, positive)
-    return run_checks(Subject(parts, roles, learnt), checks, progress)
+    return run_checks(Subject(parts, roles, learnt, in_study=False), checks, progress)
 
 
 def _tables(

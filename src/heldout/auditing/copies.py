@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from heldout.auditing.evidence import draw, example, option, percent
+from heldout.auditing.evidence import draw, example, percent
 from heldout.auditing.inquiry import SAMPLE_ROWS, Inquiry, rows_in
 from heldout.auditing.labels import has_label
 from heldout.auditing.pricing import Bench, caveat, metric_name, price, strongest
@@ -21,7 +21,7 @@ from heldout.tables.names import cols
 
 _MOST_HELD = 2000
 _FEWEST_ROWS = 10
-_EXAMPLES = 3
+_EXAMPLES = 4
 # Without a price, so large a share of copies is taken for a fault.
 _PLAINLY_MANY = 0.05
 
@@ -51,9 +51,9 @@ def copies_finding(inquiry: Inquiry, code: Code, found: Sequence[Copies]) -> Fin
         code=code,
         blocking=certain or matters,
         message=_message(inquiry, code, found, cost),
-        fix=say("Take the listed rows, or the rows that they repeat, out of their file.")
+        fix=say("Take the listed rows out of their file, or pool both files with heldout resplit.")
         if subject.two_sources
-        else option("--duplicates", ["together"]),
+        else say("{options}", options="--near-duplicates"),
         fix_is_option=not subject.two_sources,
         rows=rows[:MOST_ROWS],
         row_count=sum(len(np.unique(np.concatenate(each))) for each in _by_part(found).values()),

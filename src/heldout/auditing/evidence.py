@@ -24,7 +24,7 @@ def option(flag: str, values: Iterable[str]) -> Phrase:
 
 
 def percent(share: float) -> str:
-    return "under 0.1%" if 0 < share < 0.001 else f"{share:.{1 if share < 0.1 else 0}%}"
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.{1 if share < 0.1 else 0}%}"
 
 
 def rows_of(subject: Subject, part: Part, positions: Positions) -> tuple[Row, ...]:
@@ -39,7 +39,9 @@ def example(subject: Subject, part: Part, position: int, columns: Sequence[str])
         name: (label_text(frame[name].slice(position, 1))[0] or "")[:_LONGEST_CELL]
         for name in [*columns[:_MOST_CELLS], *label]
     }
-    return Example(str(part), subject.numbers(part, np.array([position]))[0], cells)
+    shows = subject.image_column is not None and not subject.sealed(part)
+    picture = frame[str(subject.image_column)][position] if shows else None
+    return Example(str(part), subject.numbers(part, np.array([position]))[0], cells, picture)
 
 
 def draw(rows: int, most: int, seed: int = 0) -> Positions:

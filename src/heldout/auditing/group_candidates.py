@@ -22,6 +22,8 @@ Codes = NDArray[np.intp]
 
 _FEWEST_LEVELS = 12
 _FEWEST_NAMED_LEVELS = 5
+_MANY_LEVELS = 70
+_VERY_MANY_LEVELS = 150
 _LARGEST_SHARE = 0.3
 _LEAST_FILLED = 0.7
 _LEAST_STRENGTH = 0.015
@@ -46,6 +48,8 @@ class Candidate:
     outcomes: Floats
     measured: bool = False
     """The values are fractions, which nobody uses as names."""
+    marked: bool = False
+    """Other columns give the members of a group away."""
 
     @cached_property
     def sizes(self) -> Codes:
@@ -90,9 +94,17 @@ class Candidate:
             return False
         jump = float(self.shares(self.outcomes)[1].mean())
         levels, mean_size = len(self.sizes), float(self.sizes.mean())
-        many_and_small = (levels >= 30 and mean_size <= 12) or levels >= 150
+        many_and_small = (levels >= 30 and mean_size <= 12) or levels >= _VERY_MANY_LEVELS
         one_label_each = self.likeness >= 0.8 and levels >= 20 and jump >= 0.4
         return self.named or one_label_each or (many_and_small and jump >= 0.5 * self.likeness)
+
+    @property
+    def could_be_a_category(self) -> bool:
+        """A city has traits of its own too, and strangers pay the same fare."""
+        levels = len(self.sizes)
+        if self.measured or (self.called_a_category and levels < _VERY_MANY_LEVELS):
+            return True
+        return not (self.named or self.marked or self.likeness >= 0.6 or levels >= _MANY_LEVELS)
 
     def shares(self, columns: Floats) -> tuple[Floats, Floats]:
         """For standardised columns: the variance between groups, and between neighbouring ones.
@@ -120,11 +132,13 @@ def find_candidates(
     traits = _Traits(frame, features)
     found = []
     for single in [one for one in singles if one.plausible()][:_MOST_EXAMINED]:
-        if single.is_a_name or traits.fingerprint(single) >= _FINGERPRINT:
+        single.marked = traits.fingerprint(single) >= _FINGERPRINT
+        if single.marked or single.is_a_name:
             found.append(single)
     pairs = sorted(_pairs(singles, names), key=lambda entry: -entry[0].strength)[:_MOST_EXAMINED]
     for pair, halves in pairs:
         if _is_a_place(pair) or traits.fingerprint_beyond(pair, halves) >= _FINGERPRINT:
+            pair.marked = True
             found.append(pair)
     return _in_order(found)
 
@@ -200,8 +214,11 @@ def _is_a_place(pair: Candidate) -> bool:
 
 def _in_order(found: list[Candidate]) -> list[Candidate]:
     """A named key, then the strongest. Of keys about as strong, the most natural first."""
-    ordered = sorted((one for one in found if one.named), key=lambda one: -one.strength)[:1]
-    found = [one for one in found if not ordered or one is not ordered[0]]
+    natural = [one for one in found if one.named or _is_a_place(one)]
+    ordered = sorted(natural, key=lambda one: -one.strength)[:1]
+    if ordered:
+        # A measurement that repeats, such as a fare, is then most likely a trait of that group.
+        found = [one for one in found if one is not ordered[0] and not one.measured]
     while found:
         best = max(candidate.strength for candidate in found)
         close = [entry for entry in found if entry.strength >= best - max(_ABOUT_EQUAL, 0.1 * best)]

@@ -23,6 +23,7 @@ from heldout.selection.features import fit_features
 MOST_COLUMNS = 60
 # The smallest difference in each metric that would change anyone's mind about a model.
 _MATERIAL = {"r2": 0.03, "roc_auc": 0.02, "accuracy": 0.02}
+_STANDARD_ERRORS = 2.5
 _METRICS = {"regression": "r2", "binary": "roc_auc", "multiclass": "accuracy"}
 
 
@@ -137,7 +138,9 @@ def price(sample: Sample, held: Positions, leaky: Floats, mended: Floats) -> Cos
     if with_leak is None or without is None:
         return None
     gap = paired_difference(metric, target, truth, *both)
-    beyond_noise = gap.low is not None and gap.low > 0
+    # The rows' squared errors can show a difference that a metric of ranks or counts cannot.
+    gains = squared_errors(sample, held, mended) - squared_errors(sample, held, leaky)
+    beyond_noise = (gap.low is not None and gap.low > 0) or surely_positive(gains)
     # A model that is no better than chance even with the leak has gained nothing from it.
     chance = {"r2": 0.0, "roc_auc": 0.5}.get(metric, without)
     return Cost(
@@ -156,6 +159,10 @@ def squared_errors(sample: Sample, held: Positions, predicted: Floats) -> Floats
     if sample.classes <= 2:
         return np.asarray((truth - predicted) ** 2)
     return np.asarray((predicted**2).sum(axis=1) - 2 * predicted[np.arange(len(held)), truth] + 1)
+
+
+def surely_positive(gains: Floats) -> bool:
+    return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
 
 
 def metric_name(cost: Cost) -> Phrase:

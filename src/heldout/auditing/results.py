@@ -59,6 +59,8 @@ class Example(Struct, frozen=True):
     part: str
     row: int
     cells: dict[str, str]
+    picture: str | None = None
+    """The path of the row's image, unless that would name a sealed class."""
 
 
 class Finding(Struct, frozen=True, kw_only=True):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from heldout.auditing.checks import (
     duplicate_rows,
     label_mismatch,
@@ -15,7 +17,7 @@ from heldout.auditing.checks import (
     time_order,
 )
 from heldout.auditing.inquiry import Check, Inquiry
-from heldout.auditing.results import Audit, Finding
+from heldout.auditing.results import Audit, Example, Finding
 from heldout.auditing.subject import Subject
 from heldout.errors import InputError, unknown_name
 from heldout.parts import Part
@@ -57,7 +59,7 @@ def run_checks(
         ran.append(code)
     progress("Auditing", len(chosen), len(chosen))
     return Audit(
-        findings=_most_telling(inquiry.findings),
+        findings=_discreet(subject, _most_telling(inquiry.findings)),
         checks=tuple(ran),
         skipped=tuple(inquiry.skipped),
         sampled=tuple(inquiry.sampled),
@@ -78,3 +80,20 @@ def _most_telling(findings: list[Finding]) -> tuple[Finding, ...]:
     groups = {one.columns for one in findings if one.code == "shared-groups" and one.blocking}
     kept = [one for one in findings if not (one.code == "target-leak" and one.columns in groups)]
     return tuple(sorted(kept, key=lambda finding: (not finding.blocking, not finding.question)))
+
+
+def _discreet(subject: Subject, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """The findings without those cells of sealed rows that could give a label away."""
+    if not subject.sealed(Part.TEST):
+        return findings
+    leaking = (name for one in findings if one.code == "target-leak" for name in one.columns)
+    telling = {*leaking, *subject.roles.drop, subject.image_column}
+
+    def hushed(row: Example) -> Example:
+        cells = {name: cell for name, cell in row.cells.items() if name not in telling}
+        return replace(row, cells=cells) if row.part == str(Part.TEST) else row
+
+    return tuple(
+        replace(one, examples=tuple(tuple(map(hushed, rows)) for rows in one.examples))
+        for one in findings
+    )

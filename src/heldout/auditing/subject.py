@@ -38,6 +38,8 @@ class Subject:
         The test rows came from a file of their own, so the split could not keep copies apart.
     image_column
         The column that holds the path of each row's image.
+    in_study
+        False for a user's own split, of which nothing is secret.
     """
 
     parts: Mapping[Part, pl.DataFrame]
@@ -47,6 +49,7 @@ class Subject:
     test_classes: Mapping[str, int] | None = None
     two_sources: bool = False
     image_column: str | None = None
+    in_study: bool = True
 
     @property
     def present(self) -> list[Part]:
@@ -81,6 +84,10 @@ class Subject:
 
     def labelled(self, part: Part) -> bool:
         return self.target is not None and self.target.name in self.parts[part].columns
+
+    def sealed(self, part: Part) -> bool:
+        """Whether this part has labels that are kept from the audit, and from its reader."""
+        return part == Part.TEST and self.in_study and self.target is not None
 
     def numbers(self, part: Part, positions: Positions) -> list[int]:
         """The numbers by which the user knows these rows of a part."""

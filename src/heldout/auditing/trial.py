@@ -7,16 +7,16 @@ import numpy as np
 
 from heldout.auditing.distances import Floats
 from heldout.auditing.giveaways import Giveaway
-from heldout.auditing.pricing import Bench, price, squared_errors
+from heldout.auditing.pricing import Bench, price, squared_errors, surely_positive
 from heldout.auditing.results import Cost
 
 # Errors are shares of the error of a constant guess.
 _STRONG_ALONE = 0.3
 _WORTH_REMOVING = 0.04
-# What may remain of the error: "about a fifth", allowing for the quick model's own noise.
-_REMAINDER = 0.225
+# The share of the error without a suspect that may remain with it.
+_REMAINDER = 0.2
+_GENEROUS_REMAINDER = 0.26
 _REMAINDER_OF_SEVERAL = 0.14
-_STANDARD_ERRORS = 3
 
 
 @dataclass
@@ -70,8 +70,7 @@ class Trial:
             return False
         if self.suspect.certain:
             return True
-        remainder = _REMAINDER_OF_SEVERAL if self.suspect.redundant else _REMAINDER
-        return self._removes_all_but(remainder) and not self._is_an_ingredient
+        return self._removes_all_but(self._remainder) and not self._is_an_ingredient
 
     @property
     def raises_a_question(self) -> bool:
@@ -81,7 +80,8 @@ class Trial:
             return True
         if not self.cost.material:
             return False
-        if self._removes_all_but(_REMAINDER):
+        beats_the_rest = self._error(self.alone) <= 0.6 * self._error(self.without)
+        if self._removes_all_but(0.6 if beats_the_rest else self._remainder):
             return True
         # A suspect is weak here, and asked about only if the score leans on it.
         chance = {"r2": 0.0, "roc_auc": 0.5}.get(self.cost.metric, 1 / self._classes)
@@ -91,6 +91,14 @@ class Trial:
         plainly_one_of_many = self._is_an_ingredient and self._left_by_the_rest < 0.6
         return leant_on and halves_error and not plainly_one_of_many
 
+    @property
+    def _remainder(self) -> float:
+        if self.suspect.redundant:
+            return _REMAINDER_OF_SEVERAL
+        # The quick model is weaker with a leak than a tuned one, and an honest column is seldom
+        # this good alone.
+        return _GENEROUS_REMAINDER if self._error(self.alone) <= _REMAINDER else _REMAINDER
+
     def _removes_all_but(self, remainder: float) -> bool:
         without = min(self._error(self.without), 1.0)
         gains = self.baseline.errors(self.without) - self.baseline.errors(self.with_it)
@@ -98,7 +106,7 @@ class Trial:
             self._error(self.alone) <= _STRONG_ALONE
             and without >= _WORTH_REMOVING
             and self._error(self.with_it) <= remainder * without
-            and gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
+            and surely_positive(gains)
         )
 
     @property

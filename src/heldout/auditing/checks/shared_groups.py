@@ -25,7 +25,6 @@ _LARGEST_SHARE = 0.4
 _LEAST_SHARED = 0.02
 _MOST_CLASSES = 5
 _SCREENED_ROWS = 20_000
-_LEVELS_OF_A_CATEGORY = 150
 
 Crossing = tuple[Part, Part, Positions]
 
@@ -121,11 +120,13 @@ def _candidates(inquiry: Inquiry) -> list[Candidate]:
     outcomes = outcomes_of(tamed(labels[rows]), len(target.classes), _MOST_CLASSES)
     found = find_candidates(frame, outcomes, names, features)
     clocks = [as_moments(frame[name]) for name in (*timed, roles.time) if name is not None]
+    if any(one.code == "near-duplicates" and one.blocking for one in inquiry.findings):
+        # Near-copies agree in any two columns, and in any rounded measurement.
+        found = [one for one in found if len(one.key) == 1 and not one.measured]
     return [
-        entry
-        for entry in found
-        if entry.key not in roles.groups
-        and not any(_is_a_stretch_of(entry, clock) for clock in clocks)
+        one
+        for one in found
+        if one.key not in roles.groups and not any(_is_a_stretch_of(one, at) for at in clocks)
     ]
 
 
@@ -180,10 +181,8 @@ def _discovered(inquiry: Inquiry, candidate: Candidate, crossing: Crossing, cost
         "Will the model meet new ones? Then keep them apart. If it will only meet the same ones "
         "again, add --known-groups as well."
     )
-    # A city has traits of its own, a fare is shared by strangers too, and a forecast is usually
-    # for the same shops.
-    ordinary = candidate.called_a_category and len(candidate.sizes) < _LEVELS_OF_A_CATEGORY
-    blocking = not ordinary and not candidate.measured and subject.roles.time is None
+    # A forecast is usually for the same shops or customers.
+    blocking = not candidate.could_be_a_category and subject.roles.time is None
     return Finding(
         code="shared-groups",
         blocking=blocking,
