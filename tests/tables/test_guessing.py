@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heldout.errors import InputError
-from heldout.tables import survey
+from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table
+from tests.tables.conftest import shrink
 from tests.tables.samples import read_cells, read_text
 
 NUMBERS = [str(number) for number in range(40)]
@@ -95,7 +96,7 @@ POOLS = [
     NUMBERS, ["0", "1"], ["1.5", "0.25"], ["007"], ["1,5"], ["1,234"], ["1.234"], ["NA", "", "?"],
     ["none"], ["x", "y"], ["US", "DE"], ["true", "false"], [" 3"], ["é", "e\u0301"], ["inf", "NaN"],
     ["01/02/2024"], ["13/02/2024"], ["2024-01-02", "2024-01-02 03:04"], ["9007199254740993"],
-    ["$4", "$5"],
+    ["$4", "$5"], ["word", "item 3"], ["2x", "1e3", "1 "],
 ]  # fmt: skip
 
 
@@ -107,20 +108,26 @@ def mixtures(draw):
     return cells, draw(st.permutations(range(len(cells))))
 
 
-def outcome(cells):
+def outcome(cells, path=None):
+    source = pl.DataFrame({"row": range(len(cells)), "x": cells})
+    if path:
+        source.write_csv(path)
     try:
-        return read_table(pl.DataFrame({"x": cells})).frame()["x"].to_list()
+        table = read_table(path or source, ReadOptions(header=True, encoding="utf-8"))
+        values = table.compute(lambda _: [pl.col("x")])["x"].to_list()
+        assert values == table.frame()["x"].to_list()
+        return values
     except InputError:
         return ["refused"] * len(cells)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(mixtures())
-def test_values_depend_on_neither_the_row_order_nor_the_sample(mixture):
+def test_values_depend_on_neither_the_row_order_nor_the_sample(tmp_path, mixture):
     cells, order = mixture
     whole = outcome(cells)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(survey, "SAMPLE_ROWS", 8)
-        assert outcome(cells) == whole
+        shrink(patch)
+        assert outcome(cells, tmp_path / "t.csv") == whole
         assert outcome(cells[::-1]) == whole[::-1]
         assert outcome([cells[row] for row in order]) == [whole[row] for row in order]

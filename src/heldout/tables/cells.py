@@ -1,8 +1,8 @@
 """A table's cells as they are written, before any is read as a number or a date."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import polars as pl
 
@@ -23,6 +23,14 @@ def row_number(position: int) -> str:
     return f"row {position + 1:,}"
 
 
+class BareNumbers(NamedTuple):
+    """A column of text that the CSV parser can read as numbers, much faster than we could."""
+
+    are_whole: bool
+    gap: str | None
+    """How it spells a missing value."""
+
+
 class Cells(Protocol):
     schema: pl.Schema
 
@@ -41,8 +49,16 @@ class Cells(Protocol):
 
     def count(self) -> int: ...
 
-    def map(self, work: Callable[[pl.DataFrame], T], progress: Progress) -> list[T]:
-        """`work` on each batch of rows in turn, with only a few batches in memory."""
+    def map(
+        self,
+        work: Callable[[pl.DataFrame], T],
+        progress: Progress,
+        numbers: Mapping[str, BareNumbers] | None = None,
+    ) -> list[T]:
+        """`work` on each batch of rows in turn, with only a few batches in memory.
+
+        In any batch, a column in `numbers` may come as Float64 in place of its text.
+        """
 
 
 @dataclass
@@ -91,7 +107,12 @@ class FrameCells:
             self._rows = int(self.scan().select(pl.len()).collect().item())
         return self._rows
 
-    def map(self, work: Callable[[pl.DataFrame], T], progress: Progress) -> list[T]:
+    def map(
+        self,
+        work: Callable[[pl.DataFrame], T],
+        progress: Progress,
+        numbers: Mapping[str, BareNumbers] | None = None,
+    ) -> list[T]:
         results, done = [], 0
         for batch in self._batches(max(_BATCH_CELLS // len(self.schema), _FEWEST_BATCH_ROWS)):
             results.append(work(batch))

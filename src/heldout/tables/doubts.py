@@ -11,7 +11,6 @@ Doubt = Callable[[pl.Expr, pl.Expr], pl.Expr]
 """Given a cell and its value under the guess, whether it calls for a look at the whole column."""
 
 LONGEST_EXACT = 2**53
-NOT_PLAIN = r"[^\x00-\x0c\x0e-\x7f]"
 FRACTION = r"^-?\d*[.,]\d"
 
 
@@ -40,15 +39,15 @@ def unseen(texts: pl.Series, dtype: pl.DataType) -> Doubt:
 
 
 def not_plain(dtype: pl.DataType) -> Doubt:
-    return lambda cell, _: as_text(cell, dtype).str.contains(NOT_PLAIN)
+    return lambda cell, _: is_not_plain(as_text(cell, dtype))
+
+
+def is_not_plain(text: pl.Expr) -> pl.Expr:
+    return (text.str.len_bytes() > text.str.len_chars()) | text.str.contains("\r", literal=True)
 
 
 def not_a_country(_: pl.Expr, value: pl.Expr) -> pl.Expr:
     return ~value.is_in([*CODES, "NA"])
-
-
-def not_finite(_: pl.Expr, value: pl.Expr) -> pl.Expr:
-    return ~value.is_finite()
 
 
 def too_long(_: pl.Expr, value: pl.Expr) -> pl.Expr:
@@ -59,9 +58,5 @@ def fraction(_: pl.Expr, value: pl.Expr) -> pl.Expr:
     return value.str.contains(FRACTION)
 
 
-def leading_zero(is_plain: bool) -> Doubt:
-    def doubt(cell: pl.Expr, value: pl.Expr) -> pl.Expr:
-        text = cell if is_plain else cell.str.strip_chars()
-        return text.str.starts_with("0") & (value >= 1)
-
-    return doubt
+def leading_zero(cell: pl.Expr, value: pl.Expr) -> pl.Expr:
+    return cell.str.strip_chars().str.starts_with("0") & (value >= 1)

@@ -4,6 +4,8 @@ Each rule looks at the cells as a set, so the order of the rows cannot matter. A
 some of the rows comes with a doubt: a test for any further cell that could overturn it.
 """
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,14 +14,17 @@ from msgspec import structs
 
 from heldout.errors import InputError, listed
 from heldout.tables import doubts
-from heldout.tables.cells import Place
+from heldout.tables.cells import BareNumbers, Place
 from heldout.tables.countries import CODES
 from heldout.tables.doubts import FRACTION, LONGEST_EXACT, Doubt
 from heldout.tables.options import ReadOptions
-from heldout.tables.parsing import MISSING, MISSING_AMONG_VALUES, as_text, parse_series
+from heldout.tables.parsing import MISSING, MISSING_AMONG_VALUES, as_text, is_missing, parse_series
 from heldout.tables.schema import Column, Kind
 from heldout.tables.spellings import MOST_STRAYS, Reading, best_readings
 
+_WORD = re.compile(
+    r"(?!(?i:true|false|inf|nan))[A-Za-z][a-z_]\D*$|[a-z_]+[ _-]?\d{1,7}$|[一-鿿]\D*$"
+)
 _PLURALS = {"number": "numbers", "date": "dates", "boolean": "true or false"}
 
 
@@ -33,6 +38,7 @@ class Guess:
     example: tuple[int, str] = (0, "")
     words: tuple[str, ...] = ()
     """Words such as `none`, read as missing here though in text they would not be."""
+    bare: BareNumbers | None = None
     has_fraction: bool = False
     is_empty: bool = False
 
@@ -55,6 +61,8 @@ class Guesser:
         like, kind = self.like.get(self.name), _stored_kind(cells.dtype)
         if like and like.kind == "string":
             return self._string(cells, like)
+        if not like and cells.dtype == pl.String and _are_words(cells):
+            return self._string(cells, None)
         if cells.dtype in (pl.String, pl.Categorical, pl.Enum) or not cells.count():
             return self._written(_texts(cells), like, cells.dtype)
         if like:
@@ -64,7 +72,7 @@ class Guesser:
         column = Column(self.name, kind, self.options.missing)
         if not (cells.dtype.is_integer() or cells.dtype.is_decimal()):
             return Guess(column)
-        is_too_long = (cells.cast(pl.Float64).abs() >= LONGEST_EXACT).any()
+        is_too_long = max(abs(end) for end in (cells.min(), cells.max())) >= LONGEST_EXACT  # type: ignore[arg-type,type-var]
         return self._string(cells, None) if is_too_long else Guess(column, doubts.too_long)
 
     def _converted(self, cells: pl.Series, like: Column) -> Guess:
@@ -102,7 +110,7 @@ class Guesser:
         )
         if rivals:
             return _contested(guess, rivals[0].column, texts, rows)
-        return _number(guess, cells, texts) if guess.column.kind == "number" else guess
+        return _number(guess, texts, gaps) if guess.column.kind == "number" else guess
 
     def _empty(self, cells: pl.Series, like: Column | None, dtype: pl.DataType) -> Guess:
         doubt = doubts.unseen(cells, dtype)
@@ -135,11 +143,11 @@ class Guesser:
 
     def _string(self, cells: pl.Series, like: Column | None) -> Guess:
         texts = _texts(cells)
-        plain = not texts.str.contains(doubts.NOT_PLAIN).any()
+        plain = not texts.to_frame().select(doubts.is_not_plain(pl.first()).any()).item()
         missing = self._missing(like) if like else (*MISSING, *self.options.missing)
         column = Column(self.name, "string", missing, plain, key=bool(like and like.key))
         doubt = doubts.not_plain(cells.dtype) if plain else None
-        if like or "NA" in self.options.missing:
+        if like or "NA" in self.options.missing or _are_words(texts):
             return Guess(column, doubt)
         is_code = parse_series(texts, column).is_in(CODES)
         others = (~is_code).sum()
@@ -181,6 +189,13 @@ def _stored_kind(dtype: pl.DataType) -> Kind:
     return "boolean" if dtype == pl.Boolean else "string"
 
 
+def _are_words(texts: pl.Series) -> bool:
+    """A shortcut: so many cells of plain words rule out numbers, dates and country codes."""
+    spread = texts.gather_every(len(texts) // 30 + 1).to_list()
+    words = sum(1 for text in spread if text and _WORD.match(text) and not is_missing(text.strip()))
+    return words > max(MOST_STRAYS, len(spread) / 2)
+
+
 def _are_identifiers(texts: pl.Series) -> bool:
     """Whole numbers that a float would change: `007`, or one with too many digits."""
     digits = texts.filter(texts.str.contains(r"^(0\d+|-?\d{16,})$"))
@@ -196,17 +211,19 @@ def _contested(guess: Guess, rival: Column, texts: pl.Series, rows: pl.Series) -
     return replace(guess, doubt=doubts.any_cell, rival=rival, example=(rows[at], texts[at]))
 
 
-def _number(guess: Guess, cells: pl.Series, texts: pl.Series) -> Guess:
-    column, note = guess.column, guess.note
-    cast, stripped = (each.cast(pl.Float64, strict=False) for each in (cells, texts))
-    is_bare = not column.formatted and column.decimal == "."
-    if is_bare and cast.count() == stripped.count() == cast.is_finite().sum():
-        column = structs.replace(column, plain=True)
-    if note is None and stripped.is_infinite().any():
-        note = f"Infinite values in {column.name!r} are read as missing."
+def _number(guess: Guess, texts: pl.Series, gaps: list[str]) -> Guess:
+    column = guess.column
     has_fraction = texts.str.contains(rf"^-?\d*[{column.decimal}]\d").any()
-    whole = (
-        None if has_fraction else doubts.either(doubts.too_long, doubts.leading_zero(column.plain))
+    doubt = (
+        guess.doubt
+        if has_fraction
+        else doubts.either(guess.doubt, doubts.too_long, doubts.leading_zero)
     )
-    doubt = doubts.either(guess.doubt, doubts.not_finite if column.plain else None, whole)
-    return replace(guess, column=column, doubt=doubt, note=note, has_fraction=has_fraction)
+    is_bare = not column.formatted and column.decimal == "." and len(gaps) <= 1 and not guess.note
+    bare = BareNumbers(not has_fraction, next(iter(gaps), None)) if is_bare else None
+    numbers = texts.cast(pl.Float64, strict=False)
+    has_infinity = -math.inf == numbers.min() or numbers.max() == math.inf
+    note = f"Infinite values in {column.name!r} are read as missing." if has_infinity else None
+    return replace(
+        guess, doubt=doubt, note=guess.note or note, has_fraction=has_fraction, bare=bare
+    )

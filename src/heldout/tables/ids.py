@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 ID_COLUMN = "heldout_id"
 # A letter in front stops Excel and pandas from rounding the digits as a number.
-_PREFIX = "h"
+ID_PREFIX = "h"
 
 
 @overload
@@ -17,11 +17,11 @@ def id_text(ids: pl.Expr) -> pl.Expr: ...
 def id_text(ids: NDArray[np.uint64] | pl.Series) -> pl.Series: ...
 def id_text(ids: NDArray[np.uint64] | pl.Series | pl.Expr) -> pl.Series | pl.Expr:
     if isinstance(ids, pl.Expr):
-        return pl.concat_str(pl.lit(_PREFIX), ids).alias(ID_COLUMN)
+        return pl.concat_str(pl.lit(ID_PREFIX), ids).alias(ID_COLUMN)
     return pl.DataFrame({ID_COLUMN: ids}).select(id_text(pl.first())).to_series()
 
 
 def id_numbers(texts: pl.Series) -> pl.Series:
     """The inverse of `id_text`: UInt64, with null for a text that is no such id."""
-    digits = texts.cast(pl.String).str.strip_chars().str.extract(rf"(?i)^{_PREFIX}([0-9]+)$")
+    digits = texts.cast(pl.String).str.strip_chars().str.extract(rf"(?i)^{ID_PREFIX}([0-9]+)$")
     return digits.cast(pl.UInt64, strict=False)

@@ -104,8 +104,6 @@ def _stored_number(cell: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 
 def _written_number(cell: pl.Expr, column: Column) -> pl.Expr:
-    if column.plain:
-        return cell.cast(pl.Float64, strict=False)
     text = _unformatted(cell, column) if column.formatted else cell.str.strip_chars()
     if column.decimal == ",":
         text = text.str.replace_many({",": ".", ".": "not a number"})

@@ -17,7 +17,7 @@ class Column(Struct, frozen=True, omit_defaults=True):
     missing: tuple[str, ...] = ()
     """Spellings of a missing value. In the other kinds than string, so is all that cannot parse."""
     plain: bool = False
-    """Numbers that need only a cast, or text that is all ASCII: both are faster to read."""
+    """Text that is all ASCII, which is faster to read."""
     decimal: str = "."
     formatted: bool = False
     """Numbers written for people: thousands separators, a unit, brackets for a minus."""

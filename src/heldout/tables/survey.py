@@ -1,39 +1,20 @@
 """The kinds of a table's columns: guessed from its first rows, then checked against them all."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 
 import polars as pl
 
 from heldout.errors import InputError, listed
 from heldout.results import Progress
-from heldout.tables.cells import Cells, Source
+from heldout.tables.cells import Source
 from heldout.tables.guessing import Guess, Guesser
-from heldout.tables.names import col, cols
-from heldout.tables.parsing import DTYPES, parse
+from heldout.tables.names import cols
+from heldout.tables.passes import Query, run_pass
 from heldout.tables.schema import Column
-
-Query = Callable[[Mapping[str, pl.DataType]], Iterable[pl.Expr]]
-"""Given the canonical column types, expressions that work row by row on canonical values."""
 
 SAMPLE_ROWS = 2000
 _CELLS_AT_ONCE = 50_000_000
-
-
-def value_expressions(cells: Cells, columns: Iterable[Column]) -> list[pl.Expr]:
-    return [parse(col(c.name), cells.schema[c.name], c).alias(c.name) for c in columns]
-
-
-def schema_of(columns: Iterable[Column]) -> dict[str, pl.DataType]:
-    return {column.name: DTYPES[column.kind] for column in columns}
-
-
-def run_query(
-    cells: Cells, columns: Sequence[Column], query: Query, progress: Progress
-) -> pl.DataFrame:
-    values, wanted = value_expressions(cells, columns), list(query(schema_of(columns)))
-    return pl.concat(
-        cells.map(lambda batch: batch.lazy().select(values).select(wanted).collect(), progress)
-    )
 
 
 class Survey:
@@ -53,13 +34,16 @@ class Survey:
         if self.is_whole or not any(guess.doubt for guess in self.guesses.values()):
             return None
         guessed = self._columns(sure=False)
-        doubted, answer = self._pass(guessed, query, progress)
+        guesses = [
+            replace(g, column=c) for g, c in zip(self.guesses.values(), guessed, strict=True)
+        ]
+        answer, doubted = run_pass(self._cells, guesses, query, progress)
         at_once = max(_CELLS_AT_ONCE // self._cells.count(), 1)
         for start in range(0, len(doubted), at_once):
             wanted = cols(doubted[start : start + at_once])
             for cells in pl.concat(self._cells.map(_selecting(wanted), progress)):
                 self.guesses[cells.name] = self._guesser.guess(cells)
-        return answer if self._columns(sure=False) == guessed else None
+        return answer if query and self._columns(sure=False) == guessed else None
 
     def columns(self) -> list[Column]:
         return self._columns(sure=True)
@@ -89,33 +73,6 @@ class Survey:
                     f"Read {column.name!r} as dates like {column.formats[0]} (--date-format)."
                 )
         return notes
-
-    def _pass(
-        self, columns: list[Column], query: Query | None, progress: Progress
-    ) -> tuple[list[str], pl.DataFrame | None]:
-        doubts = {name: guess.doubt for name, guess in self.guesses.items() if guess.doubt}
-        needed = [column for column in columns if query or column.name in doubts]
-        values = value_expressions(self._cells, needed)
-        wanted = list(query(schema_of(columns))) if query else []
-        tests = [
-            doubt(pl.col(f"cell {at}"), pl.col(f"value {at}")).any().alias(str(at))
-            for at, doubt in enumerate(doubts.values())
-        ]
-
-        def work(batch: pl.DataFrame) -> tuple[tuple[bool, ...], pl.DataFrame]:
-            parsed = batch.lazy().select(values).collect()
-            pairs = {
-                f"{side} {at}": _as_strings(frame.get_column(name))
-                for side, frame in (("cell", batch), ("value", parsed))
-                for at, name in enumerate(doubts)
-            }
-            found = pl.DataFrame(pairs).lazy().select(tests).collect().row(0)
-            return found, parsed.lazy().select(wanted).collect()
-
-        found, answers = zip(*self._cells.map(work, progress), strict=True)
-        by_column = zip(doubts, zip(*found, strict=True), strict=True)
-        doubted = [name for name, flags in by_column if any(flags)]
-        return doubted, pl.concat(answers) if query else None
 
     def _columns(self, sure: bool) -> list[Column]:
         settled = [guess for guess in self.guesses.values() if guess.rival is None]
@@ -156,10 +113,6 @@ def _habit(column: Column) -> str:
     if column.kind == "number":
         return column.decimal
     return next((form[:2] for form in column.formats if form[:2] != "%Y" and "%m" in form), "")
-
-
-def _as_strings(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
 
 
 def _selecting(wanted: list[pl.Expr]) -> Callable[[pl.DataFrame], pl.DataFrame]:

@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike
 from heldout.errors import InputError, unknown_name
 from heldout.results import Progress, no_progress
 from heldout.tables.cells import Cells, FrameCells, Source
+from heldout.tables.guessing import Guess
 from heldout.tables.names import col, cols
 from heldout.tables.parsing import DTYPES
+from heldout.tables.passes import Query, run_pass, schema_of, value_expressions
 from heldout.tables.schema import Column, Layout
-from heldout.tables.survey import Query, Survey, run_query, schema_of, value_expressions
+from heldout.tables.survey import Survey
 
 _TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|合计|合計|总计|總計):?\s*$"
 
@@ -23,7 +25,7 @@ _TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|合计|合計|总计|總�
 class Table:
     """Row positions agree between `cells`, `values`, `frame` and `compute`.
 
-    `name` and `columns` are known at once. The first use of anything else checks the columns'
+    `name`, `columns` and `row_names` are known at once. The first use of anything else checks the columns'
     kinds against every row; `compute` does that in the pass that it makes anyway.
     """
 
@@ -42,6 +44,11 @@ class Table:
         if self._survey:
             return list(self._survey.guesses)
         return [column.name for column in self._layout.columns]
+
+    @property
+    def row_names(self) -> str | None:
+        """A first column that had no name: the row numbers that R and pandas write."""
+        return self._layout.row_names
 
     @property
     def layout(self) -> Layout:
@@ -71,7 +78,9 @@ class Table:
         return self.backing.scan().select(cols(column.name for column in self._named(columns)))
 
     def values(self, columns: Sequence[str] | None = None) -> pl.LazyFrame:
-        return self.backing.scan().select(value_expressions(self.backing, self._named(columns)))
+        return self.backing.scan().select(
+            value_expressions(self.backing.schema, self._named(columns))
+        )
 
     def frame(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         return self.values(columns).collect()
@@ -80,7 +89,8 @@ class Table:
         """Row-by-row expressions over the canonical values, in one pass with bounded memory."""
         answer = self._settle(query, progress)
         if answer is None:
-            return run_query(self._source.cells, self._layout.columns, query, progress)
+            settled = [Guess(column) for column in self._layout.columns]
+            answer, _ = run_pass(self._source.cells, settled, query, progress)
         return answer
 
     def place(self, position: int) -> str:
@@ -120,7 +130,7 @@ class Table:
     def sample(self, rows: int) -> pl.DataFrame:
         """Canonical values of at most this many rows, from all over the table, found quickly."""
         cells = self.backing.scan().collect() if self.rows <= rows else self.backing.sample(rows)
-        return cells.select(value_expressions(self.backing, self.layout.columns))
+        return cells.select(value_expressions(self.backing.schema, self.layout.columns))
 
     def _named(self, names: Sequence[str] | None) -> Sequence[Column]:
         if names is None:
@@ -158,7 +168,7 @@ def _refuse_totals(source: Source, layout: Layout) -> None:
     says_total = pl.any_horizontal(False, *(text.str.contains(_TOTAL) for text in texts[:3]))
     if layout.rows < 3 or not numbers or not cells.last_row().select(says_total).item():
         return
-    for values in cells.scan().select(value_expressions(cells, numbers[:20])).collect():
+    for values in cells.scan().select(value_expressions(cells.schema, numbers[:20])).collect():
         if values[-1] and math.isclose(values[-1], values.head(-1).sum(), rel_tol=1e-4):
             raise InputError(
                 f"{source.name} ends in a row of totals, on {source.place(layout.rows - 1)}. "
