@@ -2,15 +2,19 @@
 
 import html
 import re
-import textwrap
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from rich.cells import cell_len, set_cell_size
 
 from heldout.phrases import Phrase
 
 WIDTH = 100
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# After a space, and between Chinese characters unless that would strand a mark.
+_BREAKS = re.compile(
+    r"(?<= )(?! )|(?<=[\u3001-\u9fff\uff01-\uff1f”])(?<![「（])(?=[\u4e00-\u9fff「（“])"
+)
 
 Words = str | Phrase
 
@@ -20,7 +24,7 @@ class Heading(Struct, frozen=True):
 
 
 class Line(Struct, frozen=True):
-    """A sentence or a paragraph."""
+    """A sentence or a paragraph; if it is empty, the gap between two."""
 
     text: Words
 
@@ -49,7 +53,7 @@ def as_text(blocks: Iterable[Block]) -> str:
             case Heading():
                 lines += ["", printable(block.text)]
             case Line():
-                lines += _wrapped(block.text)
+                lines += _wrapped(block.text) or [""]
             case Grid():
                 lines += _aligned([block.header, *block.rows] if block.header else block.rows)
             case Command():
@@ -64,7 +68,7 @@ def as_html(blocks: Iterable[Block]) -> str:
             case Heading():
                 pieces.append(_tag("h4", block.text))
             case Line():
-                pieces.append(_tag("p", block.text))
+                pieces.append(_tag("p", block.text) if str(block.text) else "")
             case Grid():
                 rows = [[_tag("th", cell) for cell in block.header]]
                 rows += [[_tag("td", cell) for cell in row] for row in block.rows]
@@ -82,19 +86,17 @@ def printable(text: Words) -> str:
 
 
 def _wrapped(text: Words) -> list[str]:
-    return textwrap.wrap(
-        printable(text),
-        WIDTH,
-        initial_indent="  ",
-        subsequent_indent="  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    """Measured in a terminal's cells, of which a Chinese character takes two."""
+    lines: list[str] = []
+    for word in filter(None, _BREAKS.split(printable(text))):
+        if lines and cell_len(lines[-1] + word.rstrip()) <= WIDTH:
+            lines[-1] += word
+        else:
+            lines.append(f"  {word}")
+    return [line.rstrip() for line in lines]
 
 
 def _aligned(rows: Sequence[Sequence[Words]]) -> list[str]:
-    from rich.cells import cell_len, set_cell_size
-
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     return [("  " + "  ".join(map(set_cell_size, row, widths))).rstrip() for row in cells]

@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+from heldout.errors import unknown_name
+
 
 class Part(IntEnum):
     """Studies store these numbers, one byte a row, so they never change."""
@@ -16,3 +18,10 @@ class Part(IntEnum):
 
     def __str__(self) -> str:
         return self.name.lower()
+
+    @classmethod
+    def named(cls, name: str) -> "Part":
+        parts = {str(part): part for part in cls}
+        if name not in parts:
+            raise unknown_name("part", name, parts)
+        return parts[name]

@@ -1,0 +1,121 @@
+"""The options of `split`, `resplit` and `select`, as a Python caller gives them."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any, Literal, TypedDict
+
+from msgspec.structs import replace
+
+from heldout.errors import unknown_name
+from heldout.splitting.options import Duplicates, Scheme, SplitOptions, ValidationFrom, parse_sizes
+from heldout.tables.options import ReadOptions
+from heldout.tables.roles import Roles, Task, as_names, group_keys
+
+Library = Literal["pandas", "polars"]
+Duration = str | float | timedelta
+_DURATIONS = ("horizon", "embargo", "window")
+FORGETTABLE = {
+    "group": {"groups": (), "known_groups": False},
+    "known-groups": {"known_groups": False},
+    "time": {"time": None, "horizon": None, "label_time": None, "embargo": None},
+    "stratify": {"stratify": ()},
+    "drop": {"drop": ()},
+}
+
+
+class SplitArguments(TypedDict, total=False):
+    """Each is the command line's option of the same name. None leaves it as it is."""
+
+    target: str | None
+    task: Task | None
+    positive: object
+    id: str | None
+    drop: str | Sequence[str] | None
+    group: str | Sequence[str] | None
+    known_groups: bool | None
+    time: str | None
+    horizon: Duration | None
+    label_time: str | None
+    embargo: Duration | None
+    stratify: str | Sequence[str] | None
+    sizes: str | Sequence[float] | None
+    seed: int | None
+    duplicates: Duplicates | None
+    near_duplicates: bool | None
+    folds: int | None
+    scheme: Scheme | None
+    repeats: int | None
+    window: Duration | None
+
+
+class SourceArguments(SplitArguments, total=False):
+    """Those that only a first split can take."""
+
+    test_data: Any
+    validation_from: ValidationFrom | None
+    group_pattern: str | None
+    reading: ReadOptions | None
+
+
+class SearchArguments(TypedDict, total=False):
+    """`models` are your own: estimators, `OwnModel`s, `TorchModel`s or `module:object` names.
+
+    `executor` is a `concurrent.futures` executor, or the address of a Dask scheduler. The budget
+    counts from `started`, a reading of `time.monotonic`, or else from the call.
+    """
+
+    budget: float | None
+    trials: int | None
+    metric: str | None
+    min_recall: float | None
+    min_precision: float | None
+    best_f1: bool
+    best_possible: float | None
+    learners: Sequence[str] | None
+    models: Any
+    workers: int | None
+    executor: Any
+    folds: int | None
+    started: float | None
+
+
+def check_names(arguments: Mapping[str, object], kind: Any) -> None:
+    for name in arguments.keys() - kind.__annotations__.keys():
+        raise unknown_name("option", name, kind.__annotations__)
+
+
+def with_arguments(
+    roles: Roles,
+    options: SplitOptions,
+    arguments: SplitArguments,
+    columns: Sequence[str],
+) -> tuple[Roles, SplitOptions]:
+    """Roles and options with the arguments laid over them. Groups and drops add up."""
+    given: dict[str, Any] = {name: value for name, value in arguments.items() if value is not None}
+    given |= {name: _duration_text(given[name]) for name in _DURATIONS if name in given}
+    given["groups"] = _joined(roles.groups, group_keys(given.get("group"), columns))
+    given["drop"] = _joined(roles.drop, as_names(given.get("drop")))
+    given["stratify"] = _joined(roles.stratify, as_names(given.get("stratify")))
+    given["sizes"] = parse_sizes(given.get("sizes")) or options.sizes
+    return (
+        replace(roles, **{name: given[name] for name in given.keys() & Roles.__struct_fields__}),
+        replace(
+            options, **{name: given[name] for name in given.keys() & options.__struct_fields__}
+        ),
+    )
+
+
+def without(roles: Roles, forget: Sequence[str]) -> Roles:
+    for name in forget:
+        if name not in FORGETTABLE:
+            raise unknown_name("option to forget", name, FORGETTABLE)
+        roles = replace(roles, **FORGETTABLE[name])  # type: ignore[arg-type]
+    return roles
+
+
+def _joined(earlier: tuple[Any, ...], later: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys((*earlier, *later)))
+
+
+def _duration_text(duration: Duration) -> str:
+    return f"{duration.total_seconds():f}s" if isinstance(duration, timedelta) else str(duration)

@@ -1,0 +1,108 @@
+"""A later source: reading it like the study's rows, and checking it against them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from heldout.auditing.batch import check_batch
+from heldout.auditing.results import Audit, Finding
+from heldout.errors import InputError, RefusedError
+from heldout.parts import Part
+from heldout.results import Progress
+from heldout.study.auditing import accept_options, check_accept, unblocked
+from heldout.study.marks import in_parts
+from heldout.study.results import Audited
+from heldout.study.rows import Rows
+from heldout.study.sources import Source, open_source
+from heldout.study.store import Store
+from heldout.tables.ids import ID_COLUMN
+from heldout.tables.labels import encode_labels, infer_target, label_text
+from heldout.tables.options import ReadOptions
+from heldout.tables.table import Table
+from heldout.tables.target import Target
+
+_SAMPLE_ROWS = 5_000
+_READ_WHOLE_BELOW_ROWS = 200_000
+
+
+def open_batch(rows: Rows, data: Any, reading: ReadOptions, progress: Progress) -> Source:
+    """How the first file spelt its values holds for later ones; how it was laid out need not."""
+    first = rows.setup.reading
+    reading = replace(
+        reading,
+        header=first.header if reading.header is None else reading.header,
+        missing=(*first.missing, *reading.missing),
+    )
+    source = open_source(
+        data,
+        reading,
+        like=tuple(rows.columns.values()),
+        ids=(rows.roles.id, ID_COLUMN),
+        group_pattern=rows.setup.group_pattern,
+        progress=progress,
+    )
+    if (source.images is not None) != rows.setup.images:
+        holds = "images, so give a folder of them" if rows.setup.images else "a table, not images"
+        raise InputError(f"This study holds {holds}.")
+    return source
+
+
+def checked(
+    store: Store, rows: Rows, table: Table, accept: Sequence[str], ignored: Sequence[str] = ()
+) -> tuple[Finding, ...]:
+    """What is amiss with a batch. A blocking finding that is not accepted stops it."""
+    left_out = [*ignored, *({ID_COLUMN, table.row_names or ID_COLUMN} - set(rows.columns))]
+    unwanted = pl.selectors.by_name(left_out, require_all=False)
+    training, new = _training_sample(rows), table.sample(4 * _SAMPLE_ROWS)
+    found = check_batch(training.drop(unwanted), new.drop(unwanted), rows.roles, rows.setup.target)
+    check_accept(accept, found)
+    findings = unblocked(found, set(accept))
+    if blocking := Audit(findings).blocking:
+        lines = [f"{table.name} does not match the training rows, so nothing was done."]
+        lines += [f"{one.code}: {one.message} {one.fix}" for one in blocking]
+        error = RefusedError(
+            "\n".join([*lines, f"If it is right as it is, add: {accept_options(blocking)}"])
+        )
+        error.result = Audited(
+            **store.basics(), findings=findings, accepted=(), checks=(), skipped=(), sampled=()
+        )
+        raise error
+    return findings
+
+
+def target_for(rows: Rows, labels: pl.Series, accept: Sequence[str]) -> Target | None:
+    """The study's target, with any new classes in these labels if that has been accepted."""
+    target = rows.setup.target
+    if target is None:
+        return None
+    try:
+        encode_labels(labels.alias(target.name), target)
+    except InputError as error:
+        if not target.classes:
+            raise
+        if not any(name.startswith("label-mismatch") for name in accept):
+            raise InputError(
+                f"{error} If it is a new class, add: --accept label-mismatch"
+            ) from None
+        # Twice over, so that the study's spelling of each class is the commoner one.
+        names = [*target.classes, *target.classes, *label_text(labels.unique()).drop_nulls()]
+        return infer_target(pl.Series(target.name, names), "multiclass")
+    return target
+
+
+def _training_sample(rows: Rows) -> pl.DataFrame:
+    training = np.flatnonzero(in_parts(rows.marks, Part.TRAIN))
+    spread = training[:: -(-len(training) // _SAMPLE_ROWS)]
+    if len(rows) < _READ_WHOLE_BELOW_ROWS:
+        return rows.frame(spread, list(rows.columns))
+    # A pass over a large study would take longer than the rest of the command. Columns are
+    # compared one by one, so the features can come from any rows, and the labels from training's.
+    largest = max(range(len(rows.state.batches)), key=lambda at: rows.state.batches[at].rows)
+    sample = rows.table(largest).sample(len(spread))
+    if rows.roles.target is None:
+        return sample
+    labels = rows.scan_index().select("label").collect().to_series().gather(spread[: len(sample)])
+    return sample.head(len(labels)).with_columns(labels.alias(rows.roles.target))

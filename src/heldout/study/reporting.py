@@ -1,0 +1,79 @@
+"""Gathering what the report shows. No model is loaded, and no sealed label is read."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from heldout.auditing.results import Audit
+from heldout.parts import Part
+from heldout.report.record import StudyRecord, Timeline
+from heldout.scoring.results import Score
+from heldout.selection.training.results import TrainingCurve
+from heldout.study import events, sittings
+from heldout.study.account import summarise
+from heldout.study.auditing import accepted_findings, stored_audit, unblocked
+from heldout.study.history import history
+from heldout.study.log import log_lines
+from heldout.study.models import versions
+from heldout.study.rows import IMAGE, Rows
+from heldout.study.screens import time_text
+from heldout.study.status import next_steps, stored_selection
+from heldout.study.store import Store
+
+_SPANS = 60
+
+
+def record_of(store: Store) -> StudyRecord:
+    state, files, audit = store.state, store.files, stored_audit(store)
+    rows, setup = Rows(files, state), state.setup
+    validated = {one.name: one.result for one in state.all(events.Validate, state.split_line)}
+    monitored = {one.name: one.result for one in state.all(events.Monitor, state.split_line)}
+    return StudyRecord(
+        name=store.folder.resolve().name,
+        target=setup.target,
+        roles=setup.roles,
+        options=setup.options,
+        parts=summarise(rows.scan_index(), rows.parts, setup.roles, setup.target),
+        timeline=_timeline(rows) if setup.roles.time else None,
+        audit=audit and replace(audit, findings=unblocked(audit.findings, state.accepted)),
+        accepted=accepted_findings(store),
+        selection=stored_selection(store),
+        outside_scores={name: files.read_result(file, Score) for name, file in validated.items()},
+        outside_curves={
+            name: files.read_result(file, TrainingCurve) for name, file in monitored.items()
+        },
+        test=sittings.standing_sitting(store),
+        spent=sittings.spent_by(state),
+        forward=sittings.stored_forward(store),
+        history=history(state),
+        log=log_lines(state),
+        next_steps=next_steps(store),
+        data_hashes={batch.source: Path(batch.table).stem for batch in state.batches},
+        versions=state.fit.stored.versions if state.fit else versions(),
+        images=_example_images(rows, audit) if audit and setup.images else {},
+    )
+
+
+def _timeline(rows: Rows) -> Timeline:
+    times, parts = rows.index["time"], rows.parts
+    numbers = times.to_physical().to_numpy()
+    edges = np.histogram_bin_edges(numbers, min(_SPANS, times.n_unique()))
+    return Timeline(
+        edges=tuple(
+            map(time_text, pl.Series(edges).cast(times.to_physical().dtype).cast(times.dtype))
+        ),
+        rows={
+            str(part): tuple(np.histogram(numbers[parts == part], edges)[0].tolist())
+            for part in Part
+            if rows.state.rows.parts[str(part)]
+        },
+    )
+
+
+def _example_images(rows: Rows, audit: Audit) -> dict[int, str]:
+    examples = (one for finding in audit.findings for group in finding.examples for one in group)
+    numbers = sorted({example.row for example in examples})
+    paths = rows.frame(np.array(numbers, np.intp) - 1, [IMAGE])[IMAGE]
+    return dict(zip(numbers, paths, strict=True))

@@ -1,0 +1,188 @@
+"""A study's rows as they stand at one line of its ledger. Test labels are guarded here."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from heldout.errors import InputError, RefusedError
+from heldout.parts import Part
+from heldout.splitting.index import structure_of
+from heldout.splitting.structure import Structure
+from heldout.study import events
+from heldout.study.arrays import scan_index
+from heldout.study.files import Files
+from heldout.study.marks import PART, Bytes, Mask, read_marks
+from heldout.study.state import State
+from heldout.tables.labels import encode_labels
+from heldout.tables.names import cols
+from heldout.tables.parsing import DTYPES
+from heldout.tables.schema import Column, Layout
+from heldout.tables.storing import open_stored
+from heldout.tables.table import Table
+from heldout.tables.target import Target
+
+Positions = NDArray[np.intp]
+Array = NDArray[Any]
+IMAGE, IMAGE_FILE = "image", "file"
+_ROW = " row"  # No column is called this, since names have no space around them.
+
+
+class Rows:
+    """Files are read when they are first needed. Make a new one after recording an event."""
+
+    def __init__(self, files: Files, state: State) -> None:
+        self.files, self.state = files, state
+        self.setup, self.roles = state.setup, state.setup.roles
+        self.starts = [0, *accumulate(batch.rows for batch in state.batches)]
+
+    def __len__(self) -> int:
+        return self.starts[-1]
+
+    @property
+    def target(self) -> Target:
+        if self.setup.target is None:
+            raise InputError(
+                "This study has no target. Name one with: heldout resplit --target COLUMN"
+            )
+        return self.setup.target
+
+    @cached_property
+    def marks(self) -> Bytes:
+        return read_marks(self.files, self.state.rows)
+
+    @property
+    def parts(self) -> Bytes:
+        return self.marks & PART
+
+    def scan_index(self) -> pl.LazyFrame:
+        """The facts that splitting keeps about each row, and its `key`."""
+        scans = [scan_index(self.files.path(name)) for name in self.state.indexes]
+        index = pl.concat(scans, how="diagonal_relaxed")
+        if self._late is None:
+            return index
+        patched = index.with_row_index("row").update(self._late.lazy(), on="row")
+        return patched.drop("row")
+
+    @cached_property
+    def index(self) -> pl.DataFrame:
+        return self.scan_index().collect()
+
+    @cached_property
+    def keys(self) -> NDArray[np.uint64]:
+        return self.scan_index().select("key").collect().to_series().to_numpy()
+
+    @cached_property
+    def structure(self) -> Structure:
+        return structure_of(self.index, self.roles, self.keys)
+
+    def ordered(self, rows: Mask) -> Positions:
+        """Rows in an order that owes nothing to their file: by time, then by key."""
+        positions = np.flatnonzero(rows)
+        times = [self.index["time"].to_numpy()[positions]] if self.roles.time else []
+        return positions[np.lexsort([self.keys[positions], *times])]
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self.files.read_result(self.state.batches[0].layout, Layout)
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        added = [column for values in self._added for column in columns_of(values)]
+        return {column.name: column for column in (*self.layout.columns, *added)}
+
+    @property
+    def features(self) -> list[str]:
+        return self.roles.features(list(self.columns))
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        """Each batch, with the labels and columns that came later."""
+        return [self.table(number) for number in range(len(self.state.batches))]
+
+    def stored_table(self, number: int) -> Table:
+        batch = self.state.batches[number]
+        layout = self.files.read_result(batch.layout, Layout)
+        return open_stored(self.files.path(batch.table), layout)
+
+    def table(self, number: int) -> Table:
+        batch, start = self.state.batches[number], self.starts[number]
+        table = self.stored_table(number)
+        later = [values.slice(start, batch.rows) for values in self._added if len(values) > start]
+        late = self._late
+        if late is not None and late["row"].is_between(start, start + batch.rows - 1).any():
+            names = {"label": self.roles.target, "label_time": self.roles.label_time}
+            renamed = [pl.col(fact).alias(name) for fact, name in names.items() if name]
+            later.append(self.index.slice(start, batch.rows).select(renamed))
+        return table.with_columns(pl.concat(later, how="horizontal")) if later else table
+
+    def values(self, columns: Sequence[str]) -> pl.LazyFrame:
+        """Canonical values of every row. A batch that lacks a column has missing values there."""
+        dtypes = {name: DTYPES[self.columns[name].kind] for name in columns}
+        return pl.concat([conformed(table, dtypes) for table in self.tables])
+
+    def frame(self, rows: Positions, columns: Sequence[str]) -> pl.DataFrame:
+        """Some rows' values, in the order given. An image's is the path of its file."""
+        if self.roles.target in columns:
+            self._guard(rows)
+        if not columns:
+            return pl.DataFrame()
+        wanted = np.zeros(len(self), bool)
+        wanted[rows] = True
+        beside = pl.concat([self.values(columns), pl.LazyFrame({_ROW: wanted})], how="horizontal")
+        frame = beside.filter(_ROW).select(cols(columns)).collect(engine="streaming")
+        frame = frame[np.searchsorted(np.flatnonzero(wanted), rows)]
+        if self.setup.images and IMAGE in frame:
+            paths = [str(self.files.path(name).resolve()) for name in frame[IMAGE]]
+            return frame.with_columns(pl.Series(IMAGE, paths, pl.String))
+        return frame
+
+    def labels(self, rows: Positions) -> Array:
+        """Class codes or amounts, of any rows but test rows."""
+        self._guard(rows)
+        return self.unsealed_labels(rows)
+
+    def unsealed_labels(self, rows: Positions) -> Array:
+        """The same with no guard: for the seal, and for rows that it has spent."""
+        return encode_labels(self.index["label"].gather(rows).alias(self.target.name), self.target)
+
+    @property
+    def labelled_late(self) -> Array:
+        return np.arange(0) if self._late is None else self._late["row"].to_numpy()
+
+    def numbers(self, rows: Positions) -> Positions:
+        """Each row's number in the file that it came from."""
+        starts = np.array(self.starts)
+        batch = 0 if self.setup.images else np.searchsorted(starts, rows, "right") - 1
+        numbers: Positions = rows - starts[batch] + 1
+        return numbers
+
+    def _guard(self, rows: Positions) -> None:
+        if (self.marks[rows] & PART == Part.TEST.value).any():
+            raise RefusedError("The labels of test rows are sealed. Score them with: heldout test")
+
+    @cached_property
+    def _late(self) -> pl.DataFrame | None:
+        names = [event.labels for event in self.state.all(events.Labels)]
+        paths = [self.files.path(name) for name in names]
+        return pl.read_parquet(paths, glob=False) if paths else None
+
+    @cached_property
+    def _added(self) -> list[pl.DataFrame]:
+        names = [event.values for event in self.state.all(events.Columns) if event.values]
+        return [pl.read_parquet(self.files.path(name), glob=False) for name in names]
+
+
+def columns_of(values: pl.DataFrame | None) -> list[Column]:
+    kinds = {dtype: kind for kind, dtype in DTYPES.items()}
+    return [] if values is None else [Column(one.name, kinds[one.dtype]) for one in values]
+
+
+def conformed(table: Table, dtypes: dict[str, pl.DataType]) -> pl.LazyFrame:
+    present = [name for name in dtypes if name in table.columns]
+    lacking = [pl.lit(None, dtypes[name]).alias(name) for name in dtypes if name not in present]
+    return table.values(present or table.columns[:1]).with_columns(lacking).select(cols(dtypes))

@@ -1,0 +1,72 @@
+"""The whole job in one call: split, audit, select, report, and on request the test."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from heldout.errors import HeldoutError, InputError
+from heldout.report.record import Sitting
+from heldout.report.writing import check_report, write_report
+from heldout.results import Progress, no_progress
+from heldout.study import results, seal
+from heldout.study.account import split_result
+from heldout.study.arguments import SearchArguments, SourceArguments
+from heldout.study.auditing import audit, blocked
+from heldout.study.creating import Request, create, default_folder
+from heldout.study.reporting import record_of
+from heldout.study.selecting import Search, select
+from heldout.study.sittings import estimate_of
+from heldout.study.status import next_steps
+from heldout.study.store import Store, report_path
+from heldout.tables.options import GUESS
+
+
+def run(
+    data: Any,
+    splitting: SourceArguments,
+    searching: SearchArguments,
+    *,
+    folder: Path | None = None,
+    final: bool = False,
+    accept: Sequence[str] = (),
+    lang: str | None = None,
+    command: str | None = None,
+    progress: Progress = no_progress,
+) -> results.Run:
+    """Finished steps are reused. `command` is how to run this again, for the advice on a leak."""
+    folder = folder or default_folder(data)
+    if splitting.get("near_duplicates") is None and splitting.get("duplicates") != "apart":
+        splitting = {**splitting, "near_duplicates": True}
+    request, search = Request.of(data, splitting), Search.of(searching)
+    if request.arguments.get("target") is None and not request.is_images:
+        raise InputError("Say which column to predict, with --target COLUMN.")
+    check_report(report_path(folder), lang)
+    store = create(folder, request, progress)
+    seen = len(store.state.entries)
+    with store.writing():
+        audited = audit(store, accept, progress)
+        done = results.Run(**asdict(split_result(store)))
+        done = replace(done, findings=audited.findings, next=(), report=str(report_path(folder)))
+        try:
+            if audited.blocking:
+                raise blocked(store, audited, None if store.state.rows.marked else command)
+            if not store.state.setup.images:
+                chosen = select(store, search.from_now(), progress, reuse=True)
+                done = replace(done, selection=chosen.selection)
+            if final:
+                asked = seal.Request(None, None, False, (), GUESS, seen)
+                done = replace(done, test=seal.take_test(store, asked, progress).test)
+        except HeldoutError as error:
+            error.result = done
+            raise
+        finally:
+            write_report(record_of(store), report_path(folder), lang)
+    return replace(
+        done, test=done.test or _own_sitting(store), next=() if final else next_steps(store)
+    )
+
+
+def _own_sitting(store: Store) -> Sitting | None:
+    return estimate_of(store, store.state.fit) if store.state.fit else None

@@ -1,0 +1,90 @@
+"""Users' data on its way into a study."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from heldout.errors import InputError
+from heldout.results import Progress, no_progress
+from heldout.study.events import Batch
+from heldout.study.files import Files
+from heldout.study.rows import IMAGE, IMAGE_FILE
+from heldout.tables.hashing import mix
+from heldout.tables.image_folder import read_image_folder
+from heldout.tables.options import ReadOptions
+from heldout.tables.reading import read_table
+from heldout.tables.schema import Column
+from heldout.tables.storing import store_table
+from heldout.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table, or a folder of images as one."""
+
+    table: Table
+    images: Path | None = None
+
+    @property
+    def name(self) -> str:
+        return self.images.resolve().name if self.images else self.table.name
+
+    def comparable(self, columns: list[str]) -> pl.DataFrame:
+        """The values in which to look for near-duplicates: for an image, a path to open."""
+        if self.images is None:
+            return self.table.frame(columns)
+        files = self.table.frame([IMAGE_FILE]).to_series()
+        return pl.DataFrame({IMAGE: [str(self.images / file) for file in files]})
+
+
+def image_folder(data: Any) -> Path | None:
+    only = data[0] if isinstance(data, list) and len(data) == 1 else data
+    return Path(only) if isinstance(only, str | os.PathLike) and Path(only).is_dir() else None
+
+
+def open_source(
+    data: Any,
+    reading: ReadOptions,
+    *,
+    like: tuple[Column, ...] = (),
+    ids: tuple[str | None, ...] = (),
+    group_pattern: str | None = None,
+    progress: Progress = no_progress,
+) -> Source:
+    if folder := image_folder(data):
+        images = read_image_folder(folder, group_pattern)
+        return Source(read_table(images, ReadOptions(text=tuple(images.columns))), folder)
+    if group_pattern is not None:
+        raise InputError("--group-pattern reads the names of images. For a table, use --group.")
+    as_text = [name for name in ids if name]
+    return Source(read_table(data, reading, like=like, as_text=as_text, progress=progress))
+
+
+def put_batch(files: Files, source: Source, kept: Table, contents: pl.Series) -> Batch:
+    """Store the rows `kept` of a source whose rows have these content hashes."""
+    with files.scratch() as scratch:
+        path, layout = store_table(kept, scratch / "table")
+        table = files.adopt(path)
+        for file, image in kept.frame([IMAGE_FILE, IMAGE]).iter_rows() if source.images else ():
+            shutil.copyfile(Path(source.images or "") / file, scratch / "image")
+            if files.adopt(scratch / "image") != image:
+                raise InputError(f"{file} changed while it was being read. Try again.")
+    return Batch(
+        source=source.name,
+        rows=kept.rows,
+        table=table,
+        layout=files.put_result(layout),
+        offered=len(contents),
+        digest=rows_digest(contents),
+    )
+
+
+def rows_digest(contents: pl.Series) -> str:
+    """The same for the same rows in any order."""
+    blocks = (mix(contents[at : at + 2**20].to_numpy()) for at in range(0, len(contents), 2**20))
+    return f"{sum(int(block.sum(dtype=np.uint64)) for block in blocks) % 2**64:016x}"
