@@ -1,18 +1,37 @@
 """The list of commands, and the one place where an error becomes a message and an exit code."""
 
 import io
+import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, Group, Parameter
 from cyclopts.exceptions import CycloptsError
 
-from heldout.cli import score
-from heldout.cli.output import show_error
+from heldout.cli import explain, life_cycle, looking, modelling, score, start
+from heldout.cli.output import command_line, show_error
 from heldout.errors import HeldoutError, InputError
 
-COMMANDS = {
-    "Without a study": [score.score, score.plan],
+COMMANDS: dict[str, list[Callable[..., int | None]]] = {
+    "Start": [start.demo, start.run, start.split],
+    "Step by step": [
+        modelling.audit,
+        modelling.select,
+        modelling.export,
+        modelling.validate,
+        modelling.test,
+        modelling.predict,
+    ],
+    "After the first test": [
+        life_cycle.add,
+        life_cycle.labels,
+        life_cycle.move,
+        life_cycle.refit,
+        life_cycle.columns,
+        life_cycle.resplit,
+    ],
+    "Look at a study": [looking.status, looking.log, looking.verify, looking.report],
+    "Without a study": [score.score, score.plan, explain.explain],
 }
 
 app = App(
@@ -27,10 +46,12 @@ for title, commands in COMMANDS.items():
     group = Group.create_ordered(title)
     for position, command in enumerate(commands):
         app.command(command, group=group, sort_key=position)
+app.register_install_completion_command()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    command_line.set(shlex.join(["heldout", *words]))
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not cost the user a result.
         sys.stdout.reconfigure(errors="backslashreplace")

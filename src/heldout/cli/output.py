@@ -3,11 +3,16 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Any
 
 from heldout.display import printable
 from heldout.errors import HeldoutError
 from heldout.results import Progress, Result, no_progress
+
+command_line: ContextVar[str] = ContextVar("command_line")
+"""The command as it was typed, for advice that adds an option to it."""
 
 
 def show(result: Result, as_json: bool) -> None:
@@ -29,23 +34,26 @@ def show_error(error: HeldoutError, as_json: bool) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """One bar that follows whatever step is running, where a person is watching."""
-    if not sys.stderr.isatty():
-        yield no_progress
-        return
+    with ExitStack() as stack:
+        bars: list[Any] = []
+
+        def update(label: str, done: float, total: float) -> None:
+            if not bars:  # Not before, so that a quick command does not pay for it.
+                bars.append(stack.enter_context(_bar()))
+                bars[0].add_task("")
+            bars[0].update(0, description=printable(label), completed=done, total=total)
+
+        yield update if sys.stderr.isatty() else no_progress
+
+
+def _bar() -> Any:
     from rich import progress
     from rich.console import Console
 
-    with progress.Progress(
+    return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
         console=Console(stderr=True),
         transient=True,
-    ) as bar:
-        task = bar.add_task("Starting", total=None)
-
-        def update(label: str, done: float, total: float) -> None:
-            bar.update(task, description=printable(label), completed=done, total=total)
-
-        yield update
+    )
