@@ -19,7 +19,7 @@ from heldout.similarity.pairs import (
 )
 from heldout.tables.hashing import mix
 
-_LIKENESS = 0.975
+_LIKENESS = 0.985
 _TINT = 12
 _ROUNDS = 24
 _PAIRS_AT_ONCE = 20_000
