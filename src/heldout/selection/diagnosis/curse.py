@@ -87,7 +87,7 @@ class _Contest:
     def luck(self, metric: str, winner: Measured) -> float:
         """By how much the winner's score flatters it; never below zero."""
         sign, rows, design = _sign(metric), len(self.truth), Design.of(self.units)
-        unit, error = loosest_unit(design, winner)
+        unit, error = loosest_unit(design, winner, rows)
         resampler = Resampler(unit, rows, self.units.weight, self.seed)
         reach = _OUT_OF_REACH * error if unit is None and rows >= _MANY_ROWS else np.inf
         ours = resampler.bundled(winner)

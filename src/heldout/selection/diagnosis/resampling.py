@@ -12,6 +12,7 @@ import numpy as np
 from heldout.scoring.design import Design
 from heldout.scoring.influence import Field, Measured
 from heldout.scoring.inputs import Array
+from heldout.scoring.intervals import judge
 
 _DRAWS = 1000
 _BUNDLES = 256
@@ -69,7 +70,7 @@ class Resampler:
         return np.bincount(self._bundle, weighted, self.bundles)
 
 
-def loosest_unit(design: Design, measured: Measured) -> tuple[Array | None, float]:
+def loosest_unit(design: Design, measured: Measured, rows: int) -> tuple[Array | None, float]:
     """Each row's group or block of time, whichever the score varies more over, and by how much."""
     designs = [design]
     if design.group is not None and design.block is not None:
@@ -77,7 +78,7 @@ def loosest_unit(design: Design, measured: Measured) -> tuple[Array | None, floa
             Design(design.group, weight=design.weight),
             Design(None, design.piece, design.block, design.weight),
         ]
-    spreads = [each.spread(each.deviate(measured)) for each in designs]
+    spreads = [judge(measured, each, rows, 0.95).spread for each in designs]
     variances = [spread.variance if spread else 0.0 for spread in spreads]
     loosest = designs[int(np.argmax(variances))]
     return loosest.block if loosest.group is None else loosest.group, max(variances) ** 0.5

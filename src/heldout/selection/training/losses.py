@@ -26,7 +26,7 @@ def loss_and_slope(outputs: Floats, labels: Labels) -> tuple[float, Floats]:
 def probabilities(logits: Floats) -> Floats:
     _, odds, totals = _softmax_pieces(logits)
     odds /= totals
-    return odds.T
+    return np.transpose(odds)
 
 
 def constant_outputs(labels: Labels, classes: int) -> Floats:

@@ -110,7 +110,7 @@ class PerceptronSteps:
                 slope *= inputs[layer] > 0
 
     def _descend(self, rate: float) -> None:
-        gradient = self.gradient.vector
+        gradient: Floats = self.gradient.vector
         gradient += _TINY
         self._blend(self._momentum, gradient, 1 - _MOMENTUM)
         gradient *= gradient
