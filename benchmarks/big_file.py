@@ -54,7 +54,8 @@ rows.filter(draw >= 20_000).write_csv("out/train.csv")
 import duckdb
 duckdb.sql("CREATE TABLE t AS SELECT *, random() AS draw FROM 'big.csv'")
 share = 10_000 / duckdb.sql("SELECT count(*) FROM t").fetchone()[0]
-for name, low, high in [("test", 0, share), ("validation", share, 2 * share), ("train", 2 * share, 1)]:
+cuts = {"test": (0, share), "validation": (share, 2 * share), "train": (2 * share, 1)}
+for name, (low, high) in cuts.items():
     rows = f"SELECT * EXCLUDE (draw) FROM t WHERE draw >= {low} AND draw < {high}"
     duckdb.sql(f"COPY ({rows}) TO 'out/{name}.csv'")
 """,

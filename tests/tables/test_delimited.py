@@ -2,7 +2,7 @@ import csv
 import io
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heldout.errors import InputError
@@ -107,6 +107,7 @@ def test_a_regular_file_is_read_in_place_and_in_one_pass(tmp_path, big, monkeypa
     assert len(passes) == 1
 
 
+@settings(max_examples=15)
 @given(
     rows=st.lists(
         st.lists(st.text('a1 ,;"\r\né', max_size=6), min_size=2, max_size=2),

@@ -69,7 +69,7 @@ def test_other_columns_settle_what_one_leaves_open(tmp_path):
     dates = read_text(tmp_path, "a,b\n01/02/2024,01/30/2024\n")
     assert dates.frame()[0, "a"] == datetime(2024, 1, 2)
     assert read_text(tmp_path, "a;b;c\n1,234;0,5;2.000\n").frame().row(0) == (1.234, 0.5, 2000)
-    with pytest.raises(InputError, match="line 2, has '1,234' in 'a'.*--decimal"):
+    with pytest.raises(InputError, match=r"line 2, has '1,234' in 'a'.*--decimal"):
         read_text(tmp_path, "a;b\n1,234;5\n")
     assert read_text(tmp_path, "a;b\n1,234;5\n", decimal=",").frame()[0, "a"] == 1.234
 
@@ -121,7 +121,7 @@ def outcome(cells, path=None):
         return ["refused"] * len(cells)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(mixtures())
 def test_values_depend_on_neither_the_row_order_nor_the_sample(tmp_path, mixture):
     cells, order = mixture

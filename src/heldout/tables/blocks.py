@@ -1,5 +1,6 @@
 """Some whole rows of a delimited file, as bytes and as cells."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from heldout.tables.cells import BareNumbers
+from heldout.tables.doubts import LONGEST_EXACT
 from heldout.tables.limits import MOST_CELL_CHARACTERS
 from heldout.tables.schema import Dialect
 
@@ -27,6 +29,12 @@ def csv_options(schema: pl.Schema, dialect: Dialect) -> dict[str, Any]:
         "separator": dialect.separator,
         "quote_char": quote,
     }
+
+
+def _are_ordinary(numbers: pl.Series, bare: BareNumbers) -> bool:
+    """Whether none is NaN or infinite, or a whole number that may have lost digits."""
+    ends: Any = (numbers.min() or 0, numbers.max() or 0) if bare.are_whole else (0,)
+    return math.isfinite(numbers.sum()) and max(map(abs, ends)) < LONGEST_EXACT
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,11 @@ class Block:
             gaps = {name: bare.gap for name, bare in numbers.items() if bare.gap}
             with suppress(pl.exceptions.PolarsError):
                 options = csv_options(schema, self.dialect)
-                return pl.scan_csv(self.text, null_values=gaps or None, **options).collect()
+                cells = pl.scan_csv(self.text, null_values=gaps or None, **options).collect()
+                if all(
+                    _are_ordinary(cells.get_column(name), bare) for name, bare in numbers.items()
+                ):
+                    return cells
         return pl.scan_csv(self.text, **csv_options(self.schema, self.dialect)).collect()
 
     def checked_cells(self, numbers: Mapping[str, BareNumbers] | None = None) -> pl.DataFrame:

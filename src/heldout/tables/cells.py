@@ -57,7 +57,8 @@ class Cells(Protocol):
     ) -> list[T]:
         """`work` on each batch of rows in turn, with only a few batches in memory.
 
-        In any batch, a column in `numbers` may come as Float64 in place of its text.
+        In any batch, a column in `numbers` may come as Float64 in place of its text, if each
+        of its cells is missing or a finite number that nothing in its spelling puts in doubt.
         """
 
 

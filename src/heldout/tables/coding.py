@@ -45,7 +45,8 @@ def fixed_width_series(texts: NDArray[np.str_]) -> pl.Series | None:
         total = np.zeros(len(characters), np.uint32)
         for position, weight in zip(telling, weights, strict=True):
             total += characters[:, position] * weight
-        return total >> 16
+        total >>= 16
+        return total
 
     table, codes = np.zeros(2**16, np.uint8), np.empty(len(texts), np.uint8)
     table[slots(known)] = range(len(known))

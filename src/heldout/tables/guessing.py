@@ -4,10 +4,9 @@ Each rule looks at the cells as a set, so the order of the rows cannot matter. A
 some of the rows comes with a doubt: a test for any further cell that could overturn it.
 """
 
-import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 from msgspec import structs
@@ -18,13 +17,11 @@ from heldout.tables.cells import BareNumbers, Place
 from heldout.tables.countries import CODES
 from heldout.tables.doubts import FRACTION, LONGEST_EXACT, Doubt
 from heldout.tables.options import ReadOptions
-from heldout.tables.parsing import MISSING, MISSING_AMONG_VALUES, as_text, is_missing, parse_series
+from heldout.tables.parsing import MISSING, MISSING_AMONG_VALUES, as_text, parse_series
 from heldout.tables.schema import Column, Kind
+from heldout.tables.shortcuts import are_words, bare_numbers
 from heldout.tables.spellings import MOST_STRAYS, Reading, best_readings
 
-_WORD = re.compile(
-    r"(?!(?i:true|false|inf|nan))[A-Za-z][a-z_]\D*$|[a-z_]+[ _-]?\d{1,7}$|[一-鿿]\D*$"
-)
 _PLURALS = {"number": "numbers", "date": "dates", "boolean": "true or false"}
 
 
@@ -61,8 +58,14 @@ class Guesser:
         like, kind = self.like.get(self.name), _stored_kind(cells.dtype)
         if like and like.kind == "string":
             return self._string(cells, like)
-        if not like and cells.dtype == pl.String and _are_words(cells):
+        if not like and cells.dtype == pl.String and are_words(cells):
             return self._string(cells, None)
+        is_open = not (
+            like or self.options.missing or self.options.date_format or self.options.decimal
+        )
+        if is_open and cells.dtype == pl.String and (bare := bare_numbers(cells)):
+            guess = Guess(Column(self.name, "number"), doubts.lost_unless(list(MISSING)))
+            return _with_bare(guess, not bare.are_whole, bare)
         if cells.dtype in (pl.String, pl.Categorical, pl.Enum) or not cells.count():
             return self._written(_texts(cells), like, cells.dtype)
         if like:
@@ -72,7 +75,8 @@ class Guesser:
         column = Column(self.name, kind, self.options.missing)
         if not (cells.dtype.is_integer() or cells.dtype.is_decimal()):
             return Guess(column)
-        is_too_long = max(abs(end) for end in (cells.min(), cells.max())) >= LONGEST_EXACT  # type: ignore[arg-type,type-var]
+        ends: Any = (cells.min(), cells.max())
+        is_too_long = max(map(abs, ends)) >= LONGEST_EXACT
         return self._string(cells, None) if is_too_long else Guess(column, doubts.too_long)
 
     def _converted(self, cells: pl.Series, like: Column) -> Guess:
@@ -147,7 +151,7 @@ class Guesser:
         missing = self._missing(like) if like else (*MISSING, *self.options.missing)
         column = Column(self.name, "string", missing, plain, key=bool(like and like.key))
         doubt = doubts.not_plain(cells.dtype) if plain else None
-        if like or "NA" in self.options.missing or _are_words(texts):
+        if like or "NA" in self.options.missing or are_words(texts):
             return Guess(column, doubt)
         is_code = parse_series(texts, column).is_in(CODES)
         others = (~is_code).sum()
@@ -189,13 +193,6 @@ def _stored_kind(dtype: pl.DataType) -> Kind:
     return "boolean" if dtype == pl.Boolean else "string"
 
 
-def _are_words(texts: pl.Series) -> bool:
-    """A shortcut: so many cells of plain words rule out numbers, dates and country codes."""
-    spread = texts.gather_every(len(texts) // 30 + 1).to_list()
-    words = sum(1 for text in spread if text and _WORD.match(text) and not is_missing(text.strip()))
-    return words > max(MOST_STRAYS, len(spread) / 2)
-
-
 def _are_identifiers(texts: pl.Series) -> bool:
     """Whole numbers that a float would change: `007`, or one with too many digits."""
     digits = texts.filter(texts.str.contains(r"^(0\d+|-?\d{16,})$"))
@@ -214,16 +211,15 @@ def _contested(guess: Guess, rival: Column, texts: pl.Series, rows: pl.Series) -
 def _number(guess: Guess, texts: pl.Series, gaps: list[str]) -> Guess:
     column = guess.column
     has_fraction = texts.str.contains(rf"^-?\d*[{column.decimal}]\d").any()
-    doubt = (
-        guess.doubt
-        if has_fraction
-        else doubts.either(guess.doubt, doubts.too_long, doubts.leading_zero)
-    )
-    is_bare = not column.formatted and column.decimal == "." and len(gaps) <= 1 and not guess.note
+    is_bare = not (column.formatted or column.decimal == "," or gaps[1:] or guess.note)
     bare = BareNumbers(not has_fraction, next(iter(gaps), None)) if is_bare else None
-    numbers = texts.cast(pl.Float64, strict=False)
-    has_infinity = -math.inf == numbers.min() or numbers.max() == math.inf
-    note = f"Infinite values in {column.name!r} are read as missing." if has_infinity else None
+    if not guess.note and texts.cast(pl.Float64, strict=False).is_infinite().any():
+        guess = replace(guess, note=f"Infinite values in {column.name!r} are read as missing.")
+    return _with_bare(guess, has_fraction, bare)
+
+
+def _with_bare(guess: Guess, has_fraction: bool, bare: BareNumbers | None) -> Guess:
+    of_whole = () if has_fraction else (doubts.too_long, doubts.leading_zero)
     return replace(
-        guess, doubt=doubt, note=guess.note or note, has_fraction=has_fraction, bare=bare
+        guess, doubt=doubts.either(guess.doubt, *of_whole), has_fraction=has_fraction, bare=bare
     )

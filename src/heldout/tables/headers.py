@@ -14,7 +14,7 @@ from heldout.tables.parsing import is_missing
 Row = Sequence[str]
 _MOST_TITLE_ROWS = 40
 _SENTENCE = 20
-_BODY_CELLS = 40_000
+_BODY_CELLS = 12_000
 _VALUE = re.compile(
     r"[-+−(]?[$€£¥]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?[%)]?|true|false|-?inf"
     r"|\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}日?([ T]\d.*)?",

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import chain, compress
 
 import polars as pl
 
 from heldout.results import Progress
 from heldout.tables.cells import Cells
-from heldout.tables.doubts import LONGEST_EXACT
 from heldout.tables.guessing import Guess
 from heldout.tables.names import col
 from heldout.tables.parsing import DTYPES, parse
@@ -31,22 +31,28 @@ def run_pass(
     cells: Cells, guesses: Sequence[Guess], query: Query | None, progress: Progress
 ) -> tuple[pl.DataFrame, list[str]]:
     """The answer under these guesses, and the names of the columns that some cell puts in doubt."""
-    doubtful = {guess.column.name: guess for guess in guesses if guess.doubt}
-    columns = [guess.column for guess in (guesses if query else doubtful.values())]
+    columns = [guess.column for guess in guesses if query or guess.doubt]
     wanted = list(query(schema_of(columns))) if query else []
     numbers = {guess.column.name: guess.bare for guess in guesses if guess.bare}
 
     @cache
-    def plan(dtypes: tuple[pl.DataType, ...]) -> tuple[list[pl.Expr], list[pl.Expr]]:
+    def plan(dtypes: tuple[pl.DataType, ...]) -> tuple[list[pl.Expr], list[str], list[pl.Expr]]:
+        # Text that comes as numbers has been found to be nothing else.
         schema = dict(zip(cells.schema, dtypes, strict=True))
-        tests = [
-            _test(guess, at, came_as_numbers=schema[name] != cells.schema[name])
-            for at, (name, guess) in enumerate(doubtful.items())
+        read = {name for name in numbers if schema[name] != cells.schema[name]}
+        values = [
+            col(c.name) if c.name in read and not c.missing else value_expressions(schema, [c])[0]
+            for c in columns
         ]
-        return value_expressions(schema, columns), tests
+        doubts = {g.column.name: g.doubt for g in guesses if g.doubt and g.column.name not in read}
+        tests = [
+            doubt(pl.col(f"cell {at}"), pl.col(f"value {at}")).any().alias(str(at))
+            for at, doubt in enumerate(doubts.values())
+        ]
+        return values, list(doubts), tests
 
-    def work(batch: pl.DataFrame) -> tuple[pl.DataFrame, tuple[bool, ...]]:
-        values, tests = plan(tuple(batch.dtypes))
+    def work(batch: pl.DataFrame) -> tuple[pl.DataFrame, Iterable[str]]:
+        values, doubtful, tests = plan(tuple(batch.dtypes))
         parsed = batch.lazy().select(values).collect()
         pairs = {
             f"{side} {at}": _as_strings(frame.get_column(name))
@@ -54,21 +60,10 @@ def run_pass(
             for at, name in enumerate(doubtful)
         }
         found = pl.DataFrame(pairs).lazy().select(tests).collect().row(0) if tests else ()
-        return parsed.lazy().select(wanted).collect(), found
+        return parsed.lazy().select(wanted).collect(), compress(doubtful, found)
 
-    answers, found = zip(*cells.map(work, progress, numbers), strict=True)
-    by_column = zip(doubtful, zip(*found, strict=True), strict=True)
-    return pl.concat(answers), [name for name, flags in by_column if any(flags)]
-
-
-def _test(guess: Guess, at: int, came_as_numbers: bool) -> pl.Expr:
-    cell, value = pl.col(f"cell {at}"), pl.col(f"value {at}")
-    if came_as_numbers and guess.bare:
-        # Every cell was a number, so only its size can be wrong.
-        limit = LONGEST_EXACT if guess.bare.are_whole else float("inf")
-        return ((cell.max() >= limit) | (cell.min() <= -limit)).alias(str(at))
-    assert guess.doubt
-    return guess.doubt(cell, value).any().alias(str(at))
+    answers, doubted = zip(*cells.map(work, progress, numbers), strict=True)
+    return pl.concat(answers), list(dict.fromkeys(chain.from_iterable(doubted)))
 
 
 def _as_strings(cells: pl.Series) -> pl.Series:

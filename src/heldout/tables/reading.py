@@ -129,9 +129,10 @@ def _stacked(sources: list[Source]) -> Source:
     frames = [
         source.cells.scan().select(aligned(source, name) for name in names) for source in sources
     ]
+    rows = sum(source.cells.count() for source in sources)
     name = f"{first.name} and {len(sources) - 1:,} more"
     notes = tuple(dict.fromkeys(note for source in sources for note in source.layout.notes))
-    cells = FrameCells(pl.concat(frames, how="vertical_relaxed"), name)
+    cells = FrameCells(pl.concat(frames, how="vertical_relaxed"), name, rows)
     return Source(name, cells, structs.replace(first.layout, notes=notes), place, first.unnamed)
 
 

@@ -25,8 +25,8 @@ _TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|合计|合計|总计|總�
 class Table:
     """Row positions agree between `cells`, `values`, `frame` and `compute`.
 
-    `name`, `columns` and `row_names` are known at once. The first use of anything else checks the columns'
-    kinds against every row; `compute` does that in the pass that it makes anyway.
+    `name`, `columns` and `row_names` are known at once. The first use of anything else checks
+    the columns' kinds against every row; `compute` does that in the pass that it makes anyway.
     """
 
     def __init__(
