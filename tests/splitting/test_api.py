@@ -234,6 +234,10 @@ def test_any_column_name_may_have_any_role():
     assert sizes(split(target=frame[:, 3], group=frame[:, :2], time=frame[:, 1])) == [36, 12, 12]
 
 
+def test_a_column_may_be_given_by_position():
+    assert (split(noise(50), target=-1).test == split(noise(50), target="y").test).all()
+
+
 def test_linked_rows_stay_together():
     pairs = np.arange(0, 100, 2), np.arange(1, 100, 2)
     done = split_table(read_table(noise(100)), Roles(target="y"), SplitOptions(), linked=pairs)

@@ -126,9 +126,13 @@ def test_each_time_fold_is_purged():
 def test_copies_in_x_stay_in_one_fold():
     twice = np.vstack([X, X])
     texts = [f"a message that is the {n % 120}th of its kind, {n % 120 * 7919}" for n in range(240)]
-    for rows in (twice, pd.DataFrame(twice), texts):
+    for rows in (twice, pd.DataFrame(twice).assign(kind="a"), texts, pd.Series(texts)):
         assert all(len(set(held % 120)) == 24 for _, held in Folds().split(rows))
     assert all(len(set(held % 120)) > 24 for _, held in Folds(duplicates="apart").split(twice))
+
+
+def test_a_frame_of_numbers_gets_the_folds_of_its_matrix():
+    assert listed(Folds().split(pd.DataFrame(X), Y)) == listed(Folds().split(X, Y))
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import polars as pl
 from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.splitting.arrays import columns_of, common_length, with_group_arrays, with_time_arrays
+from heldout.splitting.codes import Rows
 from heldout.splitting.options import (
     Duplicates,
     Duration,
@@ -20,8 +21,8 @@ from heldout.splitting.options import (
 from heldout.splitting.outcome import Outcome, split_rows
 from heldout.splitting.results import Parts
 from heldout.splitting.structure import Structure
-from heldout.splitting.tables import TableSplit, near_pairs, split_table, without_row_names
-from heldout.tables.labels import encode_labels, infer_target
+from heldout.splitting.tables import TableSplit, split_table, without_row_names
+from heldout.tables.labels import read_labels
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table
 from heldout.tables.roles import Roles, Task, as_names, group_keys
@@ -59,8 +60,8 @@ def split(
         A pandas, Polars or Arrow table, a matrix, a path or a glob. With it, the parts do not
         depend on the order of the rows, and copies stay together.
     target, group, time, label_time, stratify
-        Names of columns, or arrays with a value for each row. `group` and `stratify` take
-        several. Rows that share any one group are linked; `"lat+lon"` is one key.
+        Names or positions of columns, or arrays with a value for each row. `group` and `stratify`
+        take several. Rows that share any one group are linked; `"lat+lon"` is one key.
     known_groups
         The model will meet the same groups again, so they may cross parts.
     horizon, embargo
@@ -108,7 +109,7 @@ def split(
     roles, second = without_row_names(roles, table), None
     if test_data is not None:
         second = read_table(test_data, reading, like=table.layout.columns, as_text=as_names(id))
-    linked = near_pairs(table, second, roles) if near_duplicates else None
+    linked = _near_links(table, roles) if near_duplicates else None
     return _parts(
         split_table(
             table, roles, options, task=task, positive=positive, second=second, linked=linked
@@ -125,8 +126,7 @@ def _split_arrays(
 ) -> Outcome:
     if len(arrays["target"]) != 1:
         return split_rows(structure, None, None, arrays["target"] + arrays["stratify"], options)
-    target = infer_target(arrays["target"][0], task, positive)
-    labels = encode_labels(arrays["target"][0], target)
+    target, labels = read_labels(arrays["target"][0], task, positive)
     return split_rows(structure, labels, target, arrays["stratify"], options)
 
 
@@ -135,6 +135,9 @@ def _with_arrays(table: Table, given: dict[str, Any]) -> tuple[Table, dict[str, 
     names: dict[str, tuple[str, ...]] = {}
     added: list[pl.Series] = []
     for role, values in given.items():
+        if isinstance(values, int) and -len(table.columns) <= values < len(table.columns):
+            names[role] = (str(values) if str(values) in table.columns else table.columns[values],)
+            continue
         if values is None or isinstance(values, str) or _are_names(values, table):
             names[role] = as_names(values)
             continue
@@ -145,6 +148,13 @@ def _with_arrays(table: Table, given: dict[str, Any]) -> tuple[Table, dict[str, 
         return table, names
     common_length(added, table.rows)
     return table.with_columns(read_table(pl.DataFrame(added)).frame()), names
+
+
+def _near_links(table: Table, roles: Roles) -> tuple[Rows, Rows]:
+    from heldout.similarity.links import near_links
+
+    roles.check(table.columns, table.name)
+    return near_links(table.frame(roles.features(table.columns)))
 
 
 def _are_names(values: Any, table: Table) -> bool:

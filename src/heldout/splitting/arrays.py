@@ -30,7 +30,7 @@ def columns_of(values: Any, name: str) -> list[pl.Series]:
     if isinstance(values, list | tuple) and len(values) and np.ndim(values[0]):
         are_rows = len(values) > len(values[0])
         return [as_series(it, name) for it in (zip(*values, strict=False) if are_rows else values)]
-    return [as_series(values, name)]
+    return [as_series(values, name, compact=name in ("target", "y"))]
 
 
 def common_length(columns: Iterable[pl.Series], table_rows: int | None = None) -> int:

@@ -21,14 +21,6 @@ def blocks(rows: int) -> Iterator[slice]:
     return (slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK))
 
 
-def count(codes: Codes, length: int) -> Counts:
-    """How often each code below `length` occurs."""
-    if length > _BLOCK // 4 or len(codes) <= _BLOCK:
-        return np.bincount(codes, minlength=length)
-    counts: Counts = np.add.reduce([count(codes[block], length) for block in blocks(len(codes))])
-    return counts
-
-
 def span(codes: Codes) -> int:
     """The length of a table that these codes index."""
     return int(codes.max(initial=0)) + 1

@@ -10,14 +10,14 @@ import polars as pl
 from heldout.errors import InputError, unknown_name
 from heldout.splitting.arrays import columns_of, common_length, with_group_arrays, with_time_arrays
 from heldout.splitting.codes import Codes
-from heldout.splitting.copies import with_copies
+from heldout.splitting.contents import structure_of_contents
 from heldout.splitting.folds import Fold, each_fold
-from heldout.splitting.index import group_hash, row_index, structure_of
+from heldout.splitting.index import group_hash
 from heldout.splitting.options import Duplicates, Duration, Scheme, SplitOptions, parse_duration
 from heldout.splitting.strata import no_strata, quantiles, strata_of
 from heldout.splitting.structure import Structure
 from heldout.tables.reading import read_table
-from heldout.tables.roles import Roles, Task, as_names, group_keys
+from heldout.tables.roles import Task, as_names, group_keys
 
 
 @dataclass(repr=False, eq=False)
@@ -133,28 +133,10 @@ class Folds:
         structure = Structure.plain(common_length([*labels, *keys, *times, *known], rows))
         grouped = bool(keys) and not self.known_groups
         if self.duplicates == "together" or (self.duplicates == "auto" and not grouped):
-            structure = self._by_content(X, labels) or structure
+            names = [*as_names(self.group), *as_names(self.label_time)]
+            structure = structure_of_contents(X, labels, names, self.duplicates) or structure
         structure = with_group_arrays(structure, keys, self.known_groups)
         return with_time_arrays(structure, times, known, self.horizon, self.embargo)
-
-    def _by_content(self, X: Any, labels: list[pl.Series]) -> Structure | None:
-        """Keys and copies from a frame, a matrix or a list of texts; None for other inputs."""
-        shape = np.shape(X[:1] if isinstance(X, list) else X)
-        if len(shape) == 1 and isinstance(next(iter(X), None), str):
-            X = columns_of(X, "X")[0].to_frame()
-        elif len(shape) != 2 or not (hasattr(X, "columns") or _is_numeric(X)):
-            return None
-        try:
-            table = read_table(X)
-            named = Roles(groups=group_keys(self.group, table.columns), label_time=self.label_time)
-            features = named.features(table.columns)
-            roles = Roles(drop=tuple(set(table.columns) - set(features)))
-            index = row_index(table, roles)
-        except InputError:
-            # The model may well take what is no table here, such as more columns than the limit.
-            return None
-        index = index.with_columns(label.alias("label") for label in labels[:1])
-        return structure_of(with_copies(index, table.values(features), self.duplicates), roles)
 
     def _strata(self, labels: list[pl.Series], rows: int) -> Codes:
         if not labels or not self.stratify:
@@ -181,7 +163,3 @@ def _named(X: Any, names: str | list[str] | None) -> list[pl.Series]:
         .alias(name)
         for name, frame in frames.items()
     ]
-
-
-def _is_numeric(X: Any) -> bool:
-    return isinstance(X, np.ndarray) and X.dtype.kind in "biuf"

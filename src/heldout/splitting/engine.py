@@ -3,11 +3,12 @@
 import numpy as np
 
 from heldout.errors import InputError
-from heldout.splitting.codes import Codes, Counts, PartCodes, count, span
+from heldout.splitting.codes import Codes, Counts, PartCodes, span
 from heldout.splitting.packing import Packing
 from heldout.splitting.quotas import fill_quotas, quotas
 from heldout.splitting.strata import tally
 from heldout.splitting.structure import Structure
+from heldout.tables import coding
 
 _PLENTY = 200
 
@@ -35,7 +36,7 @@ def share_out(
         placed = np.zeros((span(strata), len(sizes)), np.int64)
         check_enough(structure, ties, int(np.count_nonzero(sizes)), "parts")
     if ties is None and strata.ndim == 1:
-        table = quotas(count(strata, len(placed)), sizes, placed, not folds, seed)
+        table = quotas(coding.tally(strata, len(placed)), sizes, placed, not folds, seed)
         return fill_quotas(keys, strata, table, seed)
     ties = np.arange(len(keys)) if ties is None else ties
     alone = np.bincount(ties) == 1
@@ -50,7 +51,9 @@ def share_out(
     if len(tied):
         packing = Packing(keys[tied], ties[tied], strata[tied], sizes, seed)
         dealt = tally(strata[tied], packing.dealt()[packing.units], placed.shape)
-        filling = quotas(count(free_strata, len(placed)), sizes, placed + dealt, not folds, seed)
+        filling = quotas(
+            coding.tally(free_strata, len(placed)), sizes, placed + dealt, not folds, seed
+        )
         parts[tied] = packing.balanced(placed + filling, folds, attempts=1)
         placed = placed + tally(strata[tied], parts[tied], placed.shape)
     parts[is_free] = share_out(free, free_strata, sizes, seed, folds=folds, placed=placed)

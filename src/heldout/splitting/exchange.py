@@ -16,13 +16,13 @@ Vectors = NDArray[np.float64]
 
 # Size counts a little more than the mix, which lines up parts that the mix alone finds equal.
 _SIZE_WEIGHT = 1.07
-_RESOLUTION = 2**22
+_RESOLUTION = 2**20
 _AT_ONCE = 128
 _MOST_ROUNDS = 64
 
 
 class Exchange:
-    """`contents` has a column for each unit, and `load` for each part.
+    """`contents` has a column for each unit, largest first, and `load` for each part.
 
     The first line of both counts rows, and each other line the rows of one stratum.
     """
@@ -43,18 +43,17 @@ class Exchange:
 
     def run(self, parts: Rows, members: Counts) -> tuple[Rows, float]:
         """The units' new parts, and the cost left. No part loses the last of its `members`."""
-        batches = -(-len(parts) // _AT_ONCE)
-        idle = 0
-        for turn in range(1 if batches == 1 else _MOST_ROUNDS):
-            # Units come largest first. The first batch is the largest; the others mix all sizes.
-            batch = np.arange(len(parts))[turn % batches :: batches] if turn else None
-            batch = np.arange(min(len(parts), _AT_ONCE)) if batch is None else batch
+        count, idle = -(-len(parts) // _AT_ONCE), 0
+        # The first batch has the largest units, and each later one has some of every size.
+        mixed = [slice(turn % count, None, count) for turn in range(_MOST_ROUNDS)]
+        for batch in [slice(_AT_ONCE), *(mixed if count > 1 else [])]:
             after = self._descend(self.units[batch], parts[batch], members)
             idle = idle + 1 if (after == parts[batch]).all() else 0
             parts[batch] = after
             if idle == 3:
                 break
-        return parts, math.fsum((self.excess**2).sum(axis=1) * self.weights) / self.scale**2
+        cost = math.fsum(np.square(self.excess).sum(axis=1) * self.weights)
+        return parts, cost / self.scale / self.scale
 
     def _descend(self, units: Vectors, parts: Rows, members: Counts) -> Rows:
         # A move is a swap with nothing: each part has an empty unit that never leaves it.

@@ -53,7 +53,7 @@ def check_index(index: pl.DataFrame, roles: Roles) -> None:
     if roles.id is not None:
         advice = "Give every row an id of its own, or leave out --id."
         _check_filled(index["id"], f"The id {roles.id!r}", advice)
-        if len(rows := repeated_rows(row_keys(index, numbered=False))):
+        if len(rows := _repeated_rows(row_keys(index, numbered=False))):
             first = index["id"][int(rows[0])]
             same = (index["id"] == first).arg_true() + 1
             raise InputError(
@@ -76,7 +76,7 @@ def row_keys(index: pl.DataFrame, *, numbered: bool = True) -> Keys:
     """Each row's identity: a hash of its id, or else its content and which occurrence it is."""
     hashed = index.select(row_hash({"id": pl.String()})) if "id" in index else index
     keys: Keys = hashed["hash" if "id" in index else "content"].to_numpy()
-    if not numbered or not len(rows := repeated_rows(keys)):
+    if not numbered or not len(rows := _repeated_rows(keys)):
         return keys
     # Equal rows are numbered by label, the only thing in which they can differ.
     differences = {name: index[name][rows] for name in ("source", "label") if name in index}
@@ -89,10 +89,14 @@ def row_keys(index: pl.DataFrame, *, numbered: bool = True) -> Keys:
     return keys
 
 
-def repeated_rows(hashes: Keys) -> Codes:
+def repeats_in(hashes: Keys) -> Keys:
     ordered = np.sort(hashes)
-    repeats = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(repeats):
+    repeats: Keys = ordered[1:][ordered[1:] == ordered[:-1]]
+    return repeats
+
+
+def _repeated_rows(hashes: Keys) -> Codes:
+    if not len(repeats := repeats_in(hashes)):
         return np.arange(0)
     return pl.Series(hashes).is_in(pl.Series(repeats).implode()).arg_true().to_numpy()
 

@@ -14,11 +14,12 @@ from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.scoring.planning import expected_margin
 from heldout.scoring.results import Margin
-from heldout.splitting.codes import Codes, Counts, PartCodes, count, span
+from heldout.splitting.codes import Codes, Counts, PartCodes, span
 from heldout.splitting.holdout import Assignment, assign_parts
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.strata import no_strata, strata_of, tally
 from heldout.splitting.structure import Structure
+from heldout.tables import coding
 from heldout.tables.target import Target
 
 _MISSED_BY = 0.02
@@ -60,7 +61,7 @@ def split_rows(
     classes = labels if target is not None and target.classes else None
     rarest = None
     if classes is not None and options.sizes is None:
-        counts = count(classes, span(classes))
+        counts = coding.tally(classes, span(classes))
         rarest = int(counts[counts > 0].min(initial=len(classes)))
     stratified = structure.time is None and (labels is not None or len(stratify) > 0)
     strata = strata_of(labels, target, stratify) if stratified else no_strata(len(structure))

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.splitting.codes import Codes, Counts, Keys, PartCodes, blocks, count
+from heldout.splitting.codes import Codes, Counts, Keys, PartCodes, blocks
+from heldout.tables import coding
 from heldout.tables.hashing import mix
 
 
@@ -61,7 +62,7 @@ def fill_quotas(keys: Keys, strata: Codes, table: Counts, seed: int) -> PartCode
     for block in blocks(len(keys)):
         cells[block] = mix(keys[block], seed) >> np.uint64(64 - bits)
         cells[block] |= strata[block].astype(cells.dtype) << bits
-    in_cell = count(cells, kinds << bits)
+    in_cell = coding.tally(cells, kinds << bits)
     ends = np.cumsum(in_cell)
     quota_ends = np.cumsum(table[:, ::-1])
 

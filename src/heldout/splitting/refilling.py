@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from heldout.parts import Part
-from heldout.splitting.codes import Counts, Mask, PartCodes, count, span
+from heldout.splitting.codes import Counts, Mask, PartCodes, span
 from heldout.splitting.engine import share_out
 from heldout.splitting.index import stratum_columns
 from heldout.splitting.invariants import IN_ORDER
@@ -14,6 +14,7 @@ from heldout.splitting.sizes import planned_sizes
 from heldout.splitting.strata import no_strata, strata_of, tally
 from heldout.splitting.structure import Structure
 from heldout.splitting.tables import labels_of
+from heldout.tables import coding
 from heldout.tables.target import Target
 
 # Beyond this, a batch that is balanced in itself leaves the study's balance as it is.
@@ -39,7 +40,7 @@ def refill(
     strata = strata_of(labels, target, extra) if target or extra else no_strata(len(index))
     arriving = strata[-len(new) :][free]
 
-    now = count(parts, len(Part))[: len(IN_ORDER)]
+    now = coding.tally(parts, len(Part))[: len(IN_ORDER)]
     placed = tally(strata, parts[-len(index) :], (span(strata) + 1, len(Part)))[:, : len(now)]
     # Rows whose labels were not read count as one more stratum.
     placed[-1] = now * strata[0].size - placed.sum(axis=0)

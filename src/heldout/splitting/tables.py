@@ -14,11 +14,17 @@ from heldout.results import Progress, no_progress
 from heldout.scoring.results import Margin
 from heldout.splitting.codes import Codes, Keys, PartCodes, Rows, span
 from heldout.splitting.copies import with_copies
-from heldout.splitting.index import check_index, row_index, stratum_columns, structure_of
+from heldout.splitting.index import (
+    check_index,
+    repeats_in,
+    row_index,
+    stratum_columns,
+    structure_of,
+)
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.outcome import split_rows
 from heldout.splitting.structure import Structure
-from heldout.tables.labels import encode_labels, infer_target, label_text
+from heldout.tables.labels import encode_labels, label_text, read_labels
 from heldout.tables.roles import Roles, Task
 from heldout.tables.table import Table
 from heldout.tables.target import Target
@@ -60,30 +66,22 @@ def split_table(
     """`second` must have been read like `table`. `linked` pairs rows that stay together."""
     roles.check(table.columns, table.name)
     index = row_index(table, roles, progress)
-    target = None
+    target, labels = None, None
     if roles.target is not None:
-        target = infer_target(index["label"].alias(roles.target), task, positive)
+        target, labels = read_labels(index["label"].alias(roles.target), task, positive)
     names = roles.features(table.columns)
-    features = table.values(names)
     if second is not None:
-        index = _stacked(index, names, second, roles, progress)
-        features = pl.concat([features, second.values(names)], how="vertical_relaxed")
-    index = with_copies(index, features, options.duplicates, linked)
-    return split_index(index, roles, target, options)
-
-
-def near_pairs(table: Table, second: Table | None, roles: Roles) -> tuple[Rows, Rows]:
-    """Rows whose features nearly copy each other, for `split_table` to keep together."""
-    from heldout.similarity.links import near_links
-
-    names = roles.features(table.columns)
-    frames = [source.frame(names) for source in (table, second) if source is not None]
-    return near_links(pl.concat(frames, how="vertical_relaxed"))
+        index, labels = _stacked(index, names, second, roles, progress), None
+    if linked is not None or len(repeats_in(index["twin"].to_numpy())):
+        features = [source.values(names) for source in (table, second) if source is not None]
+        stacked = pl.concat(features, how="vertical_relaxed")
+        index = with_copies(index, stacked, options.duplicates, linked)
+    return split_index(index, roles, target, options, labels=labels)
 
 
 def without_row_names(roles: Roles, table: Table) -> Roles:
     """The roles with a nameless column of row numbers dropped: it would hide every copy."""
-    name = table.layout.row_names
+    name = table.row_names
     if name is None or name in (roles.id, roles.time, roles.target, *roles.drop):
         return roles
     return replace(roles, drop=(name, *roles.drop))
@@ -96,11 +94,13 @@ def split_index(
     options: SplitOptions,
     *,
     keys: Keys | None = None,
+    labels: NDArray[Any] | None = None,
     not_for_test: Codes | None = None,
 ) -> TableSplit:
-    """Split rows whose index, with its copies, is at hand."""
+    """Split rows whose index, with its copies, is at hand. Keys and labels may be, too."""
     structure = structure_of(index, roles, keys)
-    labels = None if target is None else labels_of(index, target)
+    if target is not None and labels is None:
+        labels = labels_of(index, target)
     outcome = split_rows(structure, labels, target, stratum_columns(index), options, not_for_test)
     copies = _shared(structure.copies, structure.source)
     groups = 0 if structure.known_groups else _shared(structure.groups, structure.source)

@@ -1,5 +1,6 @@
 """Cuts in time: never inside a timestamp, and with no label window across them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,7 +26,9 @@ def cut_in_time(
     # groups. The square roots of the sizes then waste the fewest rows.
     wasteful = not worth or np.count_nonzero(parts != periods) > len(parts) / 20
     for flatter in (np.sqrt(shares * np.sqrt(shares)), np.sqrt(shares)) if wasteful else ():
-        periods = _periods(time, settled, (flatter * len(time) / sum(flatter)).astype(np.int64))
+        periods = _periods(
+            time, settled, (flatter * len(time) / math.fsum(flatter)).astype(np.int64)
+        )
         tried = keep_whole(periods, structure.keys, ties, shares, seed, reluctance)
         if tried[1] > 1.02 * worth:
             parts, worth = tried
