@@ -17,7 +17,7 @@ from heldout.selection.encoding.texts import string_kind
 from heldout.selection.explaining import CURVE_SHARE, Examiner
 from heldout.selection.finishing import Finisher
 from heldout.selection.history import History
-from heldout.selection.journal import Journal
+from heldout.selection.journal import Entry, Journal
 from heldout.selection.judge import Judge
 from heldout.selection.learners.base import Shape
 from heldout.selection.model import Model
@@ -41,6 +41,7 @@ class Contest:
         options: SearchOptions,
         own_models: Sequence[OwnModel],
         journal: Journal,
+        earlier: Sequence[Entry],
         pool: Pool,
         budget: Budget,
     ) -> None:
@@ -50,7 +51,9 @@ class Contest:
         self._bench = bench = Bench(problem, own_models, pool.threads)
         names = [*options.learners, *(model.name for model in own_models)]
         learners = {name: bench.learners[name] for name in names}
-        history = History(journal, judge, {name: it.fingerprint for name, it in learners.items()})
+        history = History(
+            journal, earlier, judge, {name: it.fingerprint for name, it in learners.items()}
+        )
         most_rows = budget.most_rows(problem)
         planner = Planner(learners, _shape(judge, budget, most_rows), most_rows, problem.seed)
         self._history = history

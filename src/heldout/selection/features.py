@@ -8,7 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from heldout.selection.encoding.categories import UNKNOWN, Category
-from heldout.selection.encoding.numbers import Number, is_row_number, learn_numbers
+from heldout.selection.encoding.numbers import Number, holds_numbers, is_row_number, learn_numbers
 from heldout.selection.encoding.outcomes import (
     Learn,
     cross_fitted,
@@ -42,6 +42,8 @@ class Features:
     """Columns that look like ids."""
     marked: list[int] = field(default_factory=list)
     """For each category, how many of its levels have a 0/1 column in the dense view."""
+    knots: list[Array] = field(default_factory=list)
+    """For each number, the ends of its ramps."""
     effects: dict[tuple[str, str], Array] = field(default_factory=dict)
     """By column and kind: weights that turn its levels or its words into expected outcomes."""
 
@@ -122,6 +124,19 @@ class Views:
         return matrix
 
     @cached_property
+    def curved(self) -> Array:
+        """The dense view, and each number again as ramps from one quantile to the next.
+
+        Their sums make any curve, which a linear model cannot learn and a network learns slowly.
+        """
+        ramps = [
+            np.clip((self.dense[:, at, None] - knots[:-1]) / np.diff(knots), 0, 1) - 0.5
+            for at, knots in enumerate(self.features.knots)
+            if len(knots)
+        ]
+        return np.hstack([self.dense, *ramps]) if ramps else self.dense
+
+    @cached_property
     def words(self) -> list[sparse.csr_array]:
         """The weighted n-grams of each text column."""
         return [vocabulary.weights(self.source) for vocabulary in self.features.texts]
@@ -169,6 +184,7 @@ def fit_features(
     for name in features.columns:
         _learn_column(features, source, name)
     features.marked = _marked_levels(features.categories, len(source))
+    features.knots = _knots(features.numbers, len(source))
     views = Views(features, source, known_effects=(effects := []))
     if inputs := views.effect_inputs():
         outcomes = outcome_columns(labels, classes)
@@ -190,6 +206,8 @@ def _learn_column(features: Features, source: Source, name: str) -> None:
         return
     kind = string_kind(column)
     category = Category.learn(column)
+    if kind == "category" and holds_numbers(column):
+        features.numbers += learn_numbers(column)
     if kind == "text":
         features.numbers += learn_numbers(column)
         if len((vocabulary := Vocabulary.learn(source, name)).buckets):
@@ -214,6 +232,16 @@ def _few_marks(category: Category) -> int:
     if levels > 2 * _FEW_LEVELS:
         return max(category.levels_with(_TREE_LEVEL_ROWS), 1)
     return 1 if levels == 2 else levels
+
+
+def _knots(numbers: list[Number], rows: int) -> list[Array]:
+    """As many ramps as the rows can support and memory allows."""
+    room = min(_MOST_MARKS, _MOST_MARKED_CELLS // rows, rows // 4)
+    for every in (1, 2, 3, 4):
+        knots = [number.knots(every) for number in numbers]
+        if sum(map(len, knots)) <= room:
+            return knots
+    return []
 
 
 def _marked_levels(categories: list[Category], rows: int) -> list[int]:

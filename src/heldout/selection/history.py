@@ -2,11 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from heldout.selection.features import Features
-from heldout.selection.journal import Journal
+from heldout.selection.journal import Entry, Journal
 from heldout.selection.judge import Judge
 from heldout.selection.losses import mean_loss
 from heldout.selection.model import Fitted, Model, candidate_key, final_tasks
@@ -32,10 +32,16 @@ class Tried:
 
 
 class History:
-    def __init__(self, journal: Journal, judge: Judge, usable: Mapping[str, str | None]) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        earlier: Sequence[Entry],
+        judge: Judge,
+        usable: Mapping[str, str | None],
+    ) -> None:
         """`usable` names the learners of this search, each with its fingerprint."""
         self._journal, self._judge, self._usable = journal, judge, usable
-        earlier = sorted(journal.earlier(), key=lambda entry: entry[0].number)
+        earlier = sorted(earlier, key=lambda entry: entry[0].number)
         self.all = [self._judged(*entry) for entry in earlier]
         self.earlier = len(self.all)
         self.fits: dict[tuple[bytes, int, int | None], Fitted] = {}

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from heldout.selection.tuner import Tuner
 
 _LINEAR, _BOOSTING, _FOREST, _NETWORK = "linear", "boosting", "extra_trees", "perceptron"
-_USUAL_ORDER = (_LINEAR, _BOOSTING, _FOREST, _NETWORK, _BOOSTING, _BOOSTING)
-_ORDER_FOR_TEXT = (_LINEAR, _BOOSTING, _LINEAR, _LINEAR, _NETWORK, _FOREST)
+_USUAL_ORDER = (_LINEAR, _BOOSTING, _NETWORK, _FOREST, _BOOSTING, _LINEAR)
+_ORDER_FOR_TEXT = (_LINEAR, _BOOSTING, _NETWORK, _LINEAR, _LINEAR, _FOREST)
 _ORDER_FOR_MANY_ROWS = (_LINEAR, _BOOSTING, _NETWORK, _BOOSTING, _BOOSTING, _FOREST)
-_MANY_ROWS = 20_000
+_MANY_ROWS = 10_000
 # The chance of being tuned next halves with each place that a learner is behind the best.
 _CHANCE_A_PLACE = 0.5
 _MOST_FAILURES = 5

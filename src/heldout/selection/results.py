@@ -181,7 +181,7 @@ class Selection(Result, frozen=True, kw_only=True):
         header = ["", "model", display_name(self.metric), "95% interval", "settings"]
         blocks: list[Block] = [Heading("Leaderboard"), Grid(header, [_cells(row) for row in shown])]
         if hidden := len(self.leaderboard) - len(shown):
-            blocks.append(Line(f"... and {hidden:,} more; --json and the report list them all."))
+            blocks.append(Line(f"... and {hidden:,} more; --json lists them all."))
         return blocks
 
 

@@ -49,11 +49,13 @@ def select(
         raise InputError("There is nothing to try. Name a learner, or give a model with --model.")
     if not problem.folds or not all(len(train) and len(held) for train, held in problem.folds):
         raise InputError("Choosing a model needs validation rows or folds. Split with --folds 5.")
-    with closing(_pool(problem, options, own, executor, budget, journal)) as pool:
+    earlier = journal.earlier()
+    with closing(_pool(problem, options, own, executor, budget, len(earlier))) as pool:
         # Imported only now, so that the workers load scikit-learn while this process does.
         from heldout.selection.contest import Contest
 
-        return Contest(problem, options, own, journal, pool, budget).run(earlier_model, progress)
+        contest = Contest(problem, options, own, journal, earlier, pool, budget)
+        return contest.run(earlier_model, progress)
 
 
 def _pool(
@@ -62,7 +64,7 @@ def _pool(
     own: Sequence[OwnModel],
     executor: Executor | str | None,
     budget: Budget,
-    journal: Journal,
+    earlier_trials: int,
 ) -> Pool:
     if isinstance(executor, str):
         if find_spec("distributed") is None:
@@ -73,6 +75,6 @@ def _pool(
     if executor is not None:
         slots = options.workers or getattr(executor, "_max_workers", None) or cpu_count() or 1
         return Pool(problem, own, [Lane(executor, slots)])
-    trials = budget.trials - (0 if budget.is_default else len(journal.earlier()))
+    trials = budget.trials - (0 if budget.is_default else earlier_trials)
     long = budget.seconds >= _LONG_SECONDS and trials * max(len(problem.labels), 1000) >= _LONG_WORK
     return LocalPool(problem, own, options.workers, long)

@@ -9,6 +9,7 @@ import polars as pl
 
 from heldout.selection.problem import Array
 
+_PIECES = 12
 _SAMPLE = 20_000
 _LARGEST = 1e12
 _ID_NAME = re.compile(
@@ -17,6 +18,7 @@ _ID_NAME = re.compile(
 
 _READINGS: dict[str, Callable[[pl.Series], pl.Series]] = {
     "value": lambda column: column,
+    "digits": lambda column: column.cast(pl.Float64, strict=False),
     "length": lambda column: column.str.len_chars().log1p(),
     "time": lambda column: column.dt.epoch("us"),
     "month": lambda column: column.dt.month(),
@@ -24,7 +26,7 @@ _READINGS: dict[str, Callable[[pl.Series], pl.Series]] = {
     "weekday": lambda column: column.dt.weekday(),
     "hour": lambda column: column.dt.hour() + column.dt.minute() / 60,
 }
-_DATE_READINGS = ("time", "month", "day", "weekday", "hour")
+_DATE_READINGS: tuple[str, ...] = ("time", "month", "day", "weekday", "hour")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,13 @@ class Number:
     centre: float
     scale: float
     has_missing: bool
+    quantiles: Array
+    """Of the scaled training values: the least, each twelfth, and the greatest."""
+
+    def knots(self, every: int) -> Array:
+        """Where the column's ramps begin and end; none if one straight line says it all."""
+        knots = np.unique(self.quantiles[::every])
+        return knots if len(knots) > 2 else knots[:0]
 
     def values(self, column: pl.Series) -> Array:
         """NaN where the value is missing or infinite."""
@@ -46,10 +55,17 @@ class Number:
 
 def learn_numbers(column: pl.Series) -> list[Number]:
     """The readings of a column that vary among these rows."""
-    readings: tuple[str, ...] = ("length",) if column.dtype == pl.String else ("value",)
-    if column.dtype == pl.Datetime:
-        readings = _DATE_READINGS
+    readings = _DATE_READINGS if column.dtype == pl.Datetime else ("value",)
+    if column.dtype == pl.String:
+        readings = ("digits",) if holds_numbers(column) else ("length",)
     return [number for reading in readings if (number := _learn(column, reading))]
+
+
+def holds_numbers(column: pl.Series) -> bool:
+    """Whether nearly all of some strings are numbers, such as `007` among codes or amounts."""
+    present = column.drop_nulls()
+    sample = present.gather_every(len(present) // _SAMPLE + 1)
+    return _READINGS["digits"](sample).null_count() < 0.1 * len(sample)
 
 
 def is_row_number(column: pl.Series) -> bool:
@@ -78,7 +94,9 @@ def _learn(column: pl.Series, reading: str) -> Number | None:
     # Dividing first keeps the squares of huge values finite.
     reach = max(high - centre, centre - low) or 1.0
     scale = reach * (((np.clip(sample, low, high) - centre) / reach).std() or 1.0)
-    return Number(column.name, reading, float(centre), float(scale), has_missing)
+    quantiles = np.clip(sample[np.linspace(0, len(sample) - 1, _PIECES + 1).astype(int)], low, high)
+    scaled = ((quantiles - centre) / scale).astype(np.float32)
+    return Number(column.name, reading, float(centre), float(scale), has_missing, scaled)
 
 
 def _read(column: pl.Series, reading: str) -> Array:

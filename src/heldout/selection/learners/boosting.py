@@ -61,21 +61,16 @@ class Boosting:
     fingerprint = None
 
     def portfolio(self, shape: Shape) -> list[Params]:
-        leaves = int(np.clip(shape.rows**0.5 / 6, 4, 127))
+        leaves = int(np.clip(shape.rows**0.5 / 8, 4, 127))
         least = int(np.clip(shape.rows // 30, 2, 20))
-        usual = {"leaves": leaves, "leaf_rows": least, "penalty": 1.0, "columns": 0.5}
-        settings: list[Params] = [
-            {**usual, "rate": 0.15},
-            {**usual, "rate": 0.15, "leaves": max(leaves // 3, 3), "leaf_rows": max(least // 4, 2)},
-            {
-                **usual,
-                "rate": 0.08,
-                "leaves": min(2 * leaves, 255),
-                "columns": 0.25,
-                "leaf_rows": max(least // 2, 2),
-            },
-            {**usual, "rate": 0.05, "columns": 0.3, "penalty": 10.0},
+        names = ("leaves", "leaf_rows", "penalty", "columns", "rate")
+        points = [
+            (leaves, max(least // 2, 2), 1.0, 0.5, 0.15),
+            (max(leaves // 2, 3), max(least // 5, 2), 0.3, 0.3, 0.12),
+            (min(3 * leaves, 255), least, 3.0, 0.25, 0.07),
+            (leaves, least, 10.0, 1.0, 0.05),
         ]
+        settings: list[Params] = [dict(zip(names, point, strict=True)) for point in points]
         losses = self._losses(shape)
         if not shape.classes:
             settings = [
@@ -136,8 +131,11 @@ def _boost(
 
 def _estimator(params: Params, lesson: Lesson) -> Any:
     categorical = lesson.train.views.features.categorical
+    loss = params.get("loss", "log_loss" if lesson.classes else "squared_error")
+    if loss == "poisson" and lesson.train.labels.min() < 0:
+        loss = "squared_error"  # Rows added since the choice was made may be negative.
     return (_Classifier if lesson.classes else _Regressor)(
-        loss=params.get("loss", "log_loss"),
+        loss=loss,
         learning_rate=params["rate"],
         max_iter=_MOST_ROUNDS,
         max_leaf_nodes=params["leaves"],

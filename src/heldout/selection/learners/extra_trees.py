@@ -38,10 +38,12 @@ class ExtraTrees:
     fingerprint = None
 
     def portfolio(self, shape: Shape) -> list[Params]:
-        columns = 0.35 if shape.columns <= 100 else round(3.5 / shape.columns**0.5, 3)
+        columns = 0.3 if shape.classes else 0.8
+        if shape.columns > 50:
+            columns = round(columns * (50 / shape.columns) ** 0.5, 3)
         return [
-            {"trees": 60, "columns": columns, "leaf_rows": 1},
-            {"trees": 100, "columns": 2 * columns, "leaf_rows": 4},
+            {"trees": 50, "columns": columns, "leaf_rows": 3},
+            {"trees": 100, "columns": columns, "leaf_rows": 1},
         ]
 
     def space(self, shape: Shape) -> Space:

@@ -26,20 +26,23 @@ class LinearInputs:
 
     scales: Array
     contrasts: list[Array]
+    curved: bool
 
     @classmethod
-    def of(cls, lesson: Lesson, contrast: bool) -> "LinearInputs":
+    def of(cls, lesson: Lesson, params: Params) -> "LinearInputs":
         views = lesson.train.views
-        reach = np.maximum(views.dense.max(axis=0), -views.dense.min(axis=0))
+        curved = params.get("curved", False)
+        dense = views.curved if curved else views.dense
+        reach = np.maximum(dense.max(axis=0), -dense.min(axis=0))
         scales = _LONGEST_REACH / np.maximum(reach, _LONGEST_REACH)
         if views.words:
             scales *= _BESIDE_TEXT
             scales[views.features.word_effect_columns] = 0
-        labels = lesson.train.labels
-        return cls(scales, [_contrast(words, labels) for words in views.words] if contrast else [])
+        contrasted = views.words if params.get("contrast") else []
+        return cls(scales, [_contrast(words, lesson.train.labels) for words in contrasted], curved)
 
     def matrix(self, views: Views) -> Array | sparse.csr_array:
-        dense = views.dense * self.scales
+        dense = (views.curved if self.curved else views.dense) * self.scales
         if not views.words:
             return np.asarray(dense, np.float64)
         words = views.words
@@ -65,24 +68,19 @@ class Linear:
 
     def portfolio(self, shape: Shape) -> list[Params]:
         if not shape.has_text:
-            return [{"penalty": 3.0}, {"penalty": 30.0}, {"penalty": 0.1}]
+            return [{"penalty": 3.0}, {"penalty": 10.0, "curved": True}, {"penalty": 0.01}]
         if not shape.classes:
             return [{"penalty": 1.0}, {"penalty": 3.0}, {"penalty": 0.3}]
-        return [
-            {"penalty": 0.1, "contrast": True},
-            {"penalty": 0.1},
-            {"penalty": 0.02, "contrast": True},
-            {"penalty": 0.4, "contrast": True},
-        ]
+        return [{"penalty": 0.1}, {"penalty": 0.3, "contrast": True}, {"penalty": 0.02}]
 
     def space(self, shape: Shape) -> Space:
         if shape.has_text and shape.classes:
             return {"penalty": Range(1e-3, 10.0, log=True), "contrast": Choice((True, False))}
-        return {"penalty": Range(1e-3, 3e3, log=True)}
+        return {"penalty": Range(1e-3, 3e3, log=True), "curved": Choice((True, False))}
 
     def fit(self, params: Params, lesson: Lesson) -> Fit:
         seen = SeenClasses.of(lesson)
-        inputs = LinearInputs.of(lesson, params.get("contrast", False))
+        inputs = LinearInputs.of(lesson, params)
         matrix, labels = inputs.matrix(lesson.train.views), seen.compact(lesson.train.labels)
         if lesson.classes:
             work = matrix.size * max(len(seen.seen) // 4, 1)

@@ -55,10 +55,11 @@ class MultilayerPerceptron:
     fingerprint = None
 
     def portfolio(self, shape: Shape) -> list[Params]:
-        units = 64 if shape.rows < 1000 else 128 if shape.rows < 100_000 else 256
+        units = 64 if shape.rows < 100_000 else 128
         return [
-            {"units": units, "layers": 2, "rate": 0.006, "decay": 0.1},
-            {"units": units, "layers": 3, "rate": 0.003, "decay": 0.5},
+            {"units": units, "layers": 2, "rate": 0.008, "decay": 0.2},
+            {"units": 2 * units, "layers": 2, "rate": 0.003, "decay": 0.5},
+            {"units": 2 * units, "layers": 3, "rate": 0.01, "decay": 0.05},
         ]
 
     def space(self, shape: Shape) -> Space:
@@ -118,7 +119,7 @@ def _rows(sample: Sample) -> Rows:
 
 def _inputs(views: Views) -> Array:
     """Wild values are drawn in, so that one row cannot throw the weights."""
-    drawn_in = views.dense / _SOFT_LIMIT
+    drawn_in = views.curved / _SOFT_LIMIT
     np.arcsinh(drawn_in, out=drawn_in)
     drawn_in *= _SOFT_LIMIT
     return drawn_in
