@@ -52,12 +52,13 @@ rows.filter(draw >= 20_000).write_csv("out/train.csv")
 """,
     "DuckDB script": """
 import duckdb
-duckdb.sql("CREATE TABLE t AS SELECT *, random() AS draw FROM 'big.csv'")
-share = 10_000 / duckdb.sql("SELECT count(*) FROM t").fetchone()[0]
+database = duckdb.connect()
+database.execute("CREATE TABLE t AS SELECT *, random() AS draw FROM 'big.csv'")
+share = 10_000 / database.execute("SELECT count(*) FROM t").fetchall()[0][0]
 cuts = {"test": (0, share), "validation": (share, 2 * share), "train": (2 * share, 1)}
 for name, (low, high) in cuts.items():
     rows = f"SELECT * EXCLUDE (draw) FROM t WHERE draw >= {low} AND draw < {high}"
-    duckdb.sql(f"COPY ({rows}) TO 'out/{name}.csv'")
+    database.execute(f"COPY ({rows}) TO 'out/{name}.csv'")
 """,
 }
 HELDOUT = [

@@ -66,7 +66,7 @@ def look_up(table: Codes, codes: NDArray[Any]) -> Codes:
     return found
 
 
-def tally(codes: Codes, count: int) -> NDArray[np.int64]:
+def tally(codes: NDArray[np.integer[Any]], count: int) -> NDArray[np.int64]:
     """How often each code from 0 to `count - 1` occurs."""
     sizes = np.zeros(count + 1, np.int64)
     for block in _blocks(len(codes), max(4 * _BLOCK, 4 * count)):
@@ -74,7 +74,7 @@ def tally(codes: Codes, count: int) -> NDArray[np.int64]:
         if count <= 8:
             sizes[1:] += [np.count_nonzero(piece == code) for code in range(count)]
         else:
-            sizes += np.bincount(piece + 1, minlength=count + 1)
+            sizes += np.bincount(piece.astype(np.intp) + 1, minlength=count + 1)
     return sizes[1:]
 
 
