@@ -90,7 +90,11 @@ def audit(
         drop=as_names(drop),
     )
     parts, roles = _tables(sources, roles, group, reading or ReadOptions())
-    learnt = None if target is None else infer_target(parts[Part.TRAIN][target], task, positive)
+    learnt = (
+        None
+        if target is None
+        else infer_target(parts[Part.TRAIN].get_column(target), task, positive)
+    )
     return run_checks(Subject(parts, roles, learnt, in_study=False), checks, progress)
 
 

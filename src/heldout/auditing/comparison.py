@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from heldout.auditing.distances import chance_gap, distance
-from heldout.auditing.evidence import at_most, option, percent
+from heldout.auditing.evidence import at_most, column, option, percent
 from heldout.auditing.rescaling import Rescaling, find_rescaling
 from heldout.auditing.results import Code, Finding
 from heldout.errors import listed
@@ -42,8 +42,8 @@ class Comparison:
             name
             for name in self.roles.features(self.old.columns)
             if name != self.roles.time
-            and later.get(name) == self.old[name].dtype != pl.Datetime
-            and not _is_serial(self.old[name])
+            and later.get(name) == column(self.old, name).dtype != pl.Datetime
+            and not _is_serial(column(self.old, name))
         ]
 
     @cached_property
@@ -53,18 +53,19 @@ class Comparison:
 
     @cached_property
     def rescaled(self) -> dict[str, Rescaling]:
-        numeric = [name for name in self.columns if self.old[name].dtype == pl.Float64]
+        numeric = [name for name in self.columns if column(self.old, name).dtype == pl.Float64]
         return {name: found for name in numeric if (found := self.rescaling(name))}
 
     def rescaling(self, name: str) -> Rescaling | None:
         units = _ROWS_A_GROUP * self.units[1]
-        return find_rescaling(self.old[name], self.new[name], len(self.columns) + 1, units)
+        sides = column(self.old, name), column(self.new, name)
+        return find_rescaling(*sides, len(self.columns) + 1, units, self.roles.time is not None)
 
     def shifted(self, columns: Sequence[str]) -> dict[str, float]:
         """The columns that differ by more than a little and more than chance, the worst first."""
         gaps = {}
         for name in columns:
-            gap, comparisons = distance(self.old[name], self.new[name])
+            gap, comparisons = distance(column(self.old, name), column(self.new, name))
             if gap >= max(_LEAST_SHIFT, chance_gap(*self.units, comparisons * len(columns))):
                 gaps[name] = gap
         return dict(sorted(gaps.items(), key=lambda entry: -entry[1]))
@@ -72,7 +73,7 @@ class Comparison:
     def _units(self, frame: pl.DataFrame) -> float:
         keys = [key for key in self.roles.groups if set(key) <= set(frame.columns)]
         counts = [
-            pl.DataFrame({str(at): frame[name] for at, name in enumerate(key)}).n_unique()
+            pl.DataFrame({str(at): column(frame, name) for at, name in enumerate(key)}).n_unique()
             for key in keys
         ]
         return min([len(frame), *counts])

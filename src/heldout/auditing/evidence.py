@@ -16,6 +16,11 @@ _MOST_CELLS = 8
 _LONGEST_CELL = 200
 
 
+def column(frame: pl.DataFrame, name: str) -> pl.Series:
+    """A column without its name. The methods of a series that is named `^a$` would fail."""
+    return frame.get_column(name).alias("")
+
+
 def option(flag: str, values: Iterable[str]) -> Phrase:
     """`--flag value` for each value, quoted for the shell."""
     # A value that starts with a dash would be read as another option.
@@ -36,7 +41,7 @@ def example(subject: Subject, part: Part, position: int, columns: Sequence[str])
     frame = subject.parts[part]
     label = [subject.target.name] if subject.target and subject.labelled(part) else []
     cells = {
-        name: (label_text(frame[name].slice(position, 1))[0] or "")[:_LONGEST_CELL]
+        name: (label_text(column(frame, name).slice(position, 1))[0] or "")[:_LONGEST_CELL]
         for name in [*columns[:_MOST_CELLS], *label]
     }
     shows = subject.image_column is not None and not subject.sealed(part)

@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from heldout.auditing.distances import Floats, as_floats
-from heldout.auditing.evidence import draw
+from heldout.auditing.evidence import column, draw
 from heldout.auditing.sample import Sample
+from heldout.auditing.subject import Positions
 from heldout.auditing.suspects import Screen
 
 MOST_COLUMNS = 1500
@@ -33,10 +34,12 @@ class Formula:
 
 
 def best_formula(sample: Sample, screen: Screen, columns: Sequence[str]) -> Formula | None:
-    names = [name for name in columns if sample.frame[name].dtype != pl.String][:MOST_COLUMNS]
+    names = [name for name in columns if column(sample.frame, name).dtype != pl.String][
+        :MOST_COLUMNS
+    ]
     if len(names) < 2:
         return None
-    numbers = np.column_stack([as_floats(sample.frame[name]) for name in names])
+    numbers = np.column_stack([as_floats(column(sample.frame, name)) for name in names])
     numbers[np.abs(numbers) > 1e60] = np.nan
     outcome = sample.labels.astype(float) if sample.classes <= 2 else _by_class(sample, numbers)
     rows = _telling_rows(outcome)
@@ -68,7 +71,9 @@ def _promising(numbers: Floats, outcome: Floats) -> Iterator[tuple[str, int, int
     yield from _best("+", np.triu(np.add.outer(link, link) ** 2 / (spread + 2 * cross)))
     yield from _best("−", np.triu(np.subtract.outer(link, link) ** 2 / (spread - 2 * cross)))
     yield from _best("×", np.triu(_product_fit(numbers, numbers, outcome)))
-    inverse = np.divide(1, numbers, out=np.zeros_like(numbers), where=numbers != 0)
+    # Dividing by a column that is often zero would only mark those rows.
+    divisible = (numbers != 0) & ((numbers == 0).mean(axis=0) < 0.05)
+    inverse = np.divide(1, numbers, out=np.zeros_like(numbers), where=divisible)
     yield from _best("÷", _product_fit(numbers, inverse, outcome))
     weighted = np.outer(link**2, own)
     weighted = weighted + weighted.T - 2 * np.outer(link, link) * cross
@@ -94,7 +99,7 @@ def _best(sign: str, fit: Floats) -> Iterator[tuple[str, int, int]]:
             yield sign, first, second
 
 
-def _telling_rows(outcome: Floats) -> np.ndarray:
+def _telling_rows(outcome: Floats) -> Positions:
     """A sample without the extremes, whose labels were drawn in and so follow no formula."""
     inner = np.flatnonzero((outcome > outcome.min()) & (outcome < outcome.max()))
     rows = inner if len(inner) > 0.9 * len(outcome) else np.arange(len(outcome))
@@ -109,7 +114,7 @@ def _by_class(sample: Sample, numbers: Floats) -> Floats:
     np.add.at(sums, sample.labels, standard)
     roots = np.sqrt(np.maximum(np.bincount(sample.labels, minlength=sample.classes), 1))
     places: Floats = np.linalg.svd(sums / roots[:, None], full_matrices=False)[0][:, 0] / roots
-    return places[sample.labels]
+    return np.asarray(places[sample.labels])
 
 
 def _filled(numbers: Floats) -> Floats:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from heldout.auditing.evidence import column
 from heldout.auditing.formulas import best_formula
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.periods import is_period
@@ -20,6 +21,7 @@ from heldout.phrases import Phrase, say
 # Errors are shares of the target's variance.
 _STRONG = 0.3
 _ALL_BUT_EXACT = 0.04
+_LEAD_FOR_AMOUNTS, _LEAD_FOR_CLASSES = 0.01, 0.12
 _TELLING = 0.97
 _MOST_SINGLES = 2
 _MOST_SHUFFLED = 10
@@ -74,17 +76,18 @@ class Lineup:
 
     @cached_property
     def _singles(self) -> list[Giveaway]:
-        frame, errors = self.sample.frame, self.sample.column_errors
-        errors.update({name: self._screen.error(frame[name]) for name in self.sample.features})
-        singles = (self._single(frame[name], errors[name]) for name in self.sample.features)
+        frame, errors, names = self.sample.frame, self.sample.column_errors, self.sample.features
+        errors.update({name: self._screen.error(column(frame, name)) for name in names})
+        singles = (self._single(name, errors[name]) for name in names)
         return sorted(filter(None, singles), key=lambda single: single.error)
 
-    def _single(self, values: pl.Series, error: float) -> Giveaway | None:
-        name = values.name
-        if values.has_nulls() and (by_gaps := self._missingness(values, error)):
+    def _single(self, name: str, error: float) -> Giveaway | None:
+        frame = self.sample.frame
+        values = column(frame, name)
+        if values.has_nulls() and (by_gaps := self._missingness(name, values.is_null(), error)):
             return by_gaps
         # When a row was recorded is known, and the check of time order prices what it does.
-        if name == self.inquiry.subject.roles.time or (error < 1 and is_period(values)):
+        if name == self.inquiry.subject.roles.time or (error < 1 and is_period(frame, name)):
             return None
         single = Giveaway((name,), repr(name), values, error)
         if error > _STRONG:
@@ -93,7 +96,7 @@ class Lineup:
             how = say("{column} is the target in another form.", column=repr(name))
             return replace(single, how=how, certain=True)
         if is_naming(values):
-            single = replace(single, values=pl.Series(name, in_order(values)))
+            single = replace(single, values=pl.Series(in_order(values)))
         elif not _is_numbering(values, len(self.inquiry.pool[0])):
             return single
         how = say(
@@ -110,8 +113,7 @@ class Lineup:
             return bool(np.count_nonzero(np.diff(labels)) < 2 * self.sample.classes)
         return bool((np.diff(labels) >= 0).all() or (np.diff(labels) <= 0).all())
 
-    def _missingness(self, values: pl.Series, error: float) -> Giveaway | None:
-        name, missing = values.name, values.is_null()
+    def _missingness(self, name: str, missing: pl.Series, error: float) -> Giveaway | None:
         by_gaps = self._screen.error_of_codes(missing.to_numpy().astype(np.intp))
         if 1 - by_gaps < 0.9 * (1 - error) or by_gaps >= 1:
             return None
@@ -147,7 +149,9 @@ class Lineup:
     def _formula(self, usable: Sequence[str], best_single: float) -> Giveaway | None:
         found = best_formula(self.sample, self._screen, usable)
         # A formula must do far better than any one column, which would be the simpler story.
-        if found is None or found.error > min(_STRONG, 0.5 * best_single):
+        # An amount can be matched to the digit, whereas a class is merely right or wrong.
+        lead = _LEAD_FOR_CLASSES if self.sample.classes else _LEAD_FOR_AMOUNTS
+        if found is None or found.error > min(_STRONG, 0.5 * best_single, best_single - lead):
             return None
         values = pl.Series("formula", found.values, nan_to_null=True)
         return Giveaway(found.columns, found.text, values, found.error)

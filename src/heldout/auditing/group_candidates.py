@@ -15,6 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from heldout.auditing.distances import Floats
+from heldout.auditing.evidence import column
 from heldout.auditing.names import CATEGORY, COORDINATE, ENTITY, hints
 from heldout.tables.arrays import factorize
 
@@ -127,7 +128,7 @@ def find_candidates(
 ) -> list[Candidate]:
     """Keys that may be groups, the likeliest first."""
     outcomes = _standard(outcomes)
-    coded = (_coded(frame[name], outcomes) for name in names)
+    coded = (_coded(name, column(frame, name), outcomes) for name in names)
     singles = sorted(filter(None, coded), key=lambda single: -single.strength)
     traits = _Traits(frame, features)
     found = []
@@ -156,7 +157,7 @@ class _Traits:
 
     @cached_property
     def columns(self) -> Floats:
-        ranks = [self.frame[name].rank().fill_null(0).to_numpy() for name in self.names]
+        ranks = [column(self.frame, name).rank().fill_null(0).to_numpy() for name in self.names]
         return _standard(np.array(ranks, np.float64).T)
 
     def fingerprint(self, candidate: Candidate) -> float:
@@ -177,14 +178,14 @@ class _Traits:
         return float(shares[others & (shares > min(least, 0.8))].sum())
 
 
-def _coded(values: pl.Series, outcomes: Floats) -> Candidate | None:
+def _coded(name: str, values: pl.Series, outcomes: Floats) -> Candidate | None:
     if values.count() < _LEAST_FILLED * len(values) or values.dtype in (pl.Boolean, pl.Datetime):
         return None
     if not 2 <= values.n_unique() <= 0.9 * values.count():
         return None
     codes, levels = factorize(values)
     measured = levels.dtype == pl.Float64 and bool((levels != levels.round()).any())
-    return Candidate((values.name,), codes.astype(np.intp), outcomes, measured)
+    return Candidate((name,), codes.astype(np.intp), outcomes, measured)
 
 
 def _pairs(

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from heldout.auditing.comparison import COMPARED_ROWS, Comparison
-from heldout.auditing.evidence import at_most, draw
+from heldout.auditing.evidence import at_most, column, draw
 from heldout.auditing.labels import as_trained, class_counts, has_label, known_labels
 from heldout.auditing.results import Finding, Limit
 from heldout.auditing.sample import Sample, codes_of, key_codes, key_hashes, tamed
@@ -106,10 +106,10 @@ class Inquiry:
         held_out = self.subject.held_out
         if not held_out:
             return ()
-        sides = (
+        train, held = (
             at_most(self.subject.shared(part), SAMPLE_ROWS) for part in (Part.TRAIN, held_out[-1])
         )
-        return _kept_apart(*sides, besides=roles.time)
+        return _kept_apart(train, held, besides=roles.time)
 
     def sample(self, key: Key | None = None) -> Sample:
         """Rows of the pool at random, or whole groups of this key."""
@@ -201,11 +201,11 @@ def _kept_apart(train: pl.DataFrame, held: pl.DataFrame, besides: str | None) ->
     """The column whose values repeat within the training rows, yet are new in the held-out ones."""
     levels = {}
     for name in train.columns:
-        values = train[name].drop_nulls()
+        values = column(train, name).drop_nulls()
         count = values.n_unique()
         repeats = _FEWEST_GROUPS <= count <= len(values) / 2 and len(values) > len(train) / 2
-        if repeats and name != besides and held[name].count() >= _FEWEST_GROUPS:
-            seen = held[name].drop_nulls().is_in(values.implode()).sum()
+        if repeats and name != besides and column(held, name).count() >= _FEWEST_GROUPS:
+            seen = column(held, name).drop_nulls().is_in(values.implode()).sum()
             if seen == 0:
                 levels[name] = count
     return ((min(levels, key=levels.__getitem__),),) if levels else ()

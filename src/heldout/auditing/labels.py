@@ -27,7 +27,7 @@ _LARGE_SHARE = 0.1
 def known_labels(values: pl.Series, target: Target) -> NDArray[Any]:
     """Like `encode_labels`, but a label that does not fit counts as missing."""
     if target.task == "regression":
-        return as_floats(values.cast(pl.Float64, strict=False))
+        return as_floats(values.alias("").cast(pl.Float64, strict=False))
     codes, uniques = factorize(values)
     return np.array([*(class_of(text, target) for text in label_text(uniques)), -1])[codes]
 

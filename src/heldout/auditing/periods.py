@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from heldout.auditing.distances import as_floats
+from heldout.auditing.evidence import column
 from heldout.auditing.names import NOT_WHEN, PERIOD, hints
 
 _FEWEST_TIMES = 4
@@ -14,15 +15,16 @@ _EPOCH_SECONDS = (6e8, 4e9)
 _CYCLES = {(0, 23), (1, 24), (0, 6), (1, 7), (1, 12), (0, 11), (1, 31), (1, 4), (1, 365), (1, 366)}
 
 
-def is_period(values: pl.Series) -> bool:
-    if values.null_count() > _MOST_MISSING * len(values) or hints(NOT_WHEN, values.name):
+def is_period(frame: pl.DataFrame, name: str) -> bool:
+    values = column(frame, name)
+    if values.null_count() > _MOST_MISSING * len(values) or hints(NOT_WHEN, name):
         return False
     known = values.drop_nulls()
     if known.dtype == pl.String:
         found = bool(known.head(20).str.contains(_YEAR_FIRST).all())
         found = found and bool(known.str.contains(_YEAR_FIRST).all())
     elif known.dtype == pl.Float64:
-        found = _counts_time(known)
+        found = _counts_time(known, name)
     else:
         found = known.dtype == pl.Datetime
     return found and known.n_unique() >= _FEWEST_TIMES
@@ -36,12 +38,12 @@ def is_calendar(values: pl.Series) -> bool:
 def as_moments(values: pl.Series) -> pl.Series:
     """A period column as numbers in the order of time."""
     if values.dtype != pl.String:
-        return pl.Series(values.name, as_floats(values), nan_to_null=True)
+        return pl.Series(as_floats(values), nan_to_null=True)
     year, within = values.str.slice(0, 4), values.str.extract(r"(\d\d?)\D*$")
     return year.cast(pl.Float64, strict=False) * 100 + within.cast(pl.Float64, strict=False)
 
 
-def _counts_time(values: pl.Series) -> bool:
+def _counts_time(values: pl.Series, name: str) -> bool:
     numbers = as_floats(values)
     if not len(numbers) or np.isnan(numbers).any():
         return False
@@ -49,7 +51,7 @@ def _counts_time(values: pl.Series) -> bool:
     whole = bool((numbers == np.round(numbers)).all())
     if _is_compact_date(numbers) or (whole and low >= 1950 and high <= 2060 and _is_dense(numbers)):
         return True
-    if not hints(PERIOD, values.name):
+    if not hints(PERIOD, name):
         return False
     is_stamp = any(_EPOCH_SECONDS[0] * k <= low and high <= _EPOCH_SECONDS[1] * k for k in (1, 1e3))
     is_count = whole and (low, high) not in _CYCLES and _is_dense(numbers)

@@ -1,6 +1,6 @@
 """Fit the quick model with a leak and without it, and say whether the difference matters."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from heldout.auditing.distances import Floats
+from heldout.auditing.evidence import column
 from heldout.auditing.quick_model import Sides, fit_predict, ranked
 from heldout.auditing.results import METRIC_NAMES, Cost
 from heldout.auditing.sample import Sample, Split
@@ -45,14 +46,14 @@ class Bench:
 
     sample: Sample
     splits: Sequence[Split]
-    columns: Sequence[pl.Series]
+    columns: Mapping[str, pl.Series]
     memorise: bool = False
 
     @classmethod
     def of(
         cls, sample: Sample, splits: Sequence[Split], names: Sequence[str], memorise: bool = False
     ) -> "Bench":
-        return cls(sample, splits, [sample.frame[name] for name in names], memorise)
+        return cls(sample, splits, {name: column(sample.frame, name) for name in names}, memorise)
 
     @cached_property
     def held(self) -> Positions:
@@ -96,9 +97,9 @@ class Bench:
     def _folds(self) -> list[_Fold]:
         # Under their own names, the preprocessing would leave out columns that look like ids,
         # which another model would read.
-        columns = self.columns or [pl.zeros(len(self.sample), eager=True)]
-        names = {f"c{at}": column.name for at, column in enumerate(columns)}
-        source = Source(pl.DataFrame(dict(zip(names, columns, strict=True))))
+        columns = self.columns or {"": pl.zeros(len(self.sample), eager=True)}
+        names = {f"c{at}": name for at, name in enumerate(columns)}
+        source = Source(pl.DataFrame({plain: columns[name] for plain, name in names.items()}))
         return [self._prepared(source, split, names) for split in self.splits]
 
     def _prepared(self, source: Source, split: Split, names: dict[str, str]) -> _Fold:
@@ -125,7 +126,7 @@ def strongest(sample: Sample, names: Sequence[str]) -> list[str]:
     errors = sample.column_errors
     if not errors:
         screen = Screen.of(sample, sample.folds())
-        errors.update({name: screen.error(sample.frame[name]) for name in sample.features})
+        errors.update({name: screen.error(column(sample.frame, name)) for name in sample.features})
     return sorted(names, key=errors.__getitem__)[:MOST_COLUMNS]
 
 

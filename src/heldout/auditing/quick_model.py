@@ -62,7 +62,8 @@ def fit_predict(
     if classes != 2:
         return predicted
     # So few trees give many rows the same chance. The line puts those in order.
-    return np.clip(predicted, 0, 1) * (1 - _LINEAR_SHARE) + _LINEAR_SHARE * expit(lines[1][:, 0])
+    line: Floats = expit(lines[1][:, 0])
+    return np.clip(predicted, 0, 1) * (1 - _LINEAR_SHARE) + _LINEAR_SHARE * line
 
 
 def _boosted(train: Matrix, labels: NDArray[Any], held: Matrix) -> Floats:
@@ -96,7 +97,7 @@ def _forest(train: Matrix, labels: NDArray[Any], held: Matrix, classes: int, lea
         return chances
 
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return np.asarray(sum(pool.map(one_tree, range(_TREES)))) / _TREES
+        return np.asarray(sum(pool.map(one_tree, range(_TREES))) / _TREES)
 
 
 @cache

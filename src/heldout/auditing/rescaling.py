@@ -18,9 +18,12 @@ _QUANTILES = np.linspace(0.05, 0.95, 19)
 _FEWEST_OLD = 20
 _FEWEST_FOR_A_SHAPE = 8
 _LEAST_GAP = 0.15
-# Miles, nautical miles, pounds, inches, feet, km/h, gallons, calories; months, hours, and so on.
-_UNITS = (1.609, 1.852, 2.205, 2.54, 3.281, 3.6, 3.785, 4.184, 10.764, 12, 24, 60, 365, 3600)
+# Miles, pounds, inches, feet, calories, square feet; months, hours, minutes, days, seconds.
+_UNITS = (1.609, 2.205, 2.54, 3.281, 4.184, 10.764, 12, 24, 60, 365, 3600)
 _FACTORS = np.array([*(10.0**power for power in range(1, 10)), *_UNITS])
+_LEAST_FACTOR = 1.5
+_WORTH_A_QUESTION = 3.5
+_BEYOND_GROWTH = 8
 _BEYOND_DRIFT = 20
 _CONVERSIONS: tuple[Callable[[Floats], Floats], ...] = (
     lambda celsius: 1.8 * celsius + 32,
@@ -40,16 +43,21 @@ class Rescaling:
 
 
 def find_rescaling(
-    old_values: pl.Series, new_values: pl.Series, columns: int, units: float = math.inf
+    old_values: pl.Series, new_values: pl.Series, columns: int, units: float, later: bool
 ) -> Rescaling | None:
-    """`columns` is how many are being examined, and `units` caps the independent new rows."""
+    """`columns` is how many are being examined, and `units` caps the independent new rows.
+
+    `later` says that the new rows are from a later time, in which an amount may well have doubled.
+    """
     old, new = (_sorted_numbers(values) for values in (old_values, new_values))
     if len(old) < _FEWEST_OLD or not len(new) or old[0] == old[-1]:
         return None
     sides = _Sides(old, new, columns, units)
     # A column that is mostly zero shows its units only in the other rows.
     sizes = _Sides(np.sort(np.abs(old[old != 0])), np.sort(np.abs(new[new != 0])), columns, units)
-    factor = _factor(sizes) if _same_signs(sides) else None
+    factor = (
+        _factor(sizes, _BEYOND_GROWTH if later else _LEAST_FACTOR) if _same_signs(sides) else None
+    )
     found = factor if factor and factor[1] else _remapped(sides) or _far_off(sizes) or factor
     return found and Rescaling(*found, _usual_range(old), _usual_range(new))
 
@@ -81,19 +89,23 @@ class _Sides:
         return bool(np.abs(new - old).mean() <= (0.1 + 1.6 * self.noise) * spread + 1e-9)
 
 
-def _factor(sizes: _Sides) -> tuple[Phrase, bool] | None:
+def _factor(sizes: _Sides, least: float) -> tuple[Phrase, bool] | None:
     """One side is the other times a number."""
     if not sizes.differ():
         return None
     old, new = (np.log(_quantiles(side)) for side in (sizes.old, sizes.new))
     step = float((new - old).mean())
-    if abs(step) < math.log(1.5) or not sizes.fit(old, new - step):
+    if abs(step) < math.log(least) or not sizes.fit(old, new - step):
         return None
     error = 3 * float(np.log(sizes.old).std()) * sizes.noise + 0.01
     misses = np.abs(np.log(_FACTORS) - abs(step))
     # The nearer a factor is to 1, the likelier drift is to hit it, so the closer it must be hit.
-    named = np.flatnonzero(misses <= np.minimum(error, 0.05 * np.log(_FACTORS) ** 2))
+    named = np.flatnonzero(
+        misses <= np.minimum(error, np.where(_FACTORS < 10, 0.04 * np.log(_FACTORS), 0.4))
+    )
     factor = float(_FACTORS[named[0]]) if len(named) else math.exp(abs(step))
+    if not len(named) and factor < _WORTH_A_QUESTION:
+        return None
     times = f"{factor:,.4g}" if factor < 1000 else f"{factor:,.0f}"
     if step > 0:
         cause = say("The values are about {times} times as large, as in other units.", times=times)
@@ -158,7 +170,7 @@ def _quantiles(ordered: Floats) -> Floats:
 
 
 def _standard(values: Floats) -> Floats:
-    return (values - values.mean()) / (values.std() or 1.0)
+    return np.asarray((values - values.mean()) / (values.std() or 1.0))
 
 
 def _usual_range(ordered: Floats) -> str:

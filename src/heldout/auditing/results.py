@@ -5,7 +5,7 @@ from typing import Literal, get_args
 from msgspec import Struct, field
 
 from heldout.display import Block, Command, Heading, Line
-from heldout.phrases import Phrase, number
+from heldout.phrases import Phrase
 from heldout.results import Result
 
 Code = Literal[
@@ -91,8 +91,8 @@ class Finding(Struct, frozen=True, kw_only=True):
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [Heading(f"{self.code} ({self.weight})"), Line(self.message)]
-        if self.cost and number(self.cost.without) not in self.message:
-            blocks.append(Line(_cost_line(self.cost)))
+        if self.cost and not self.cost.material:
+            blocks.append(Line("That difference is small, or within noise."))
         if self.rows:
             blocks.append(Line(_rows_line(self.rows, self.row_count)))
         if self.fix_is_option:
@@ -135,12 +135,6 @@ class Audit(Result, frozen=True):
             return f"nothing found by {ran}"
         count = len(self.findings)
         return f"{count} finding{'s' * (count != 1)}, {len(self.blocking) or 'none'} blocking"
-
-
-def _cost_line(cost: Cost) -> str:
-    scores = f"{number(cost.with_leak)} as it stands, {number(cost.without)} once mended"
-    verdict = "" if cost.material else " That is small, or within noise."
-    return f"Cost: a quick model's {METRIC_NAMES[cost.metric]} is {scores}.{verdict}"
 
 
 def _rows_line(rows: tuple[Row, ...], count: int) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from heldout.auditing.evidence import column
 from heldout.auditing.subject import Positions
 from heldout.splitting.codes import Codes
 from heldout.splitting.folds import cut_folds
@@ -69,7 +70,7 @@ def outcomes_of(labels: NDArray[Any], classes: int, most: int) -> NDArray[np.flo
     if classes <= 2:
         return labels[:, None].astype(np.float64)
     commonest = np.argsort(-np.bincount(labels), kind="stable")[:most]
-    return np.equal.outer(labels, commonest).astype(np.float64)
+    return np.asarray(np.equal.outer(labels, commonest), np.float64)
 
 
 def tamed(labels: NDArray[Any]) -> NDArray[Any]:
@@ -79,12 +80,17 @@ def tamed(labels: NDArray[Any]) -> NDArray[Any]:
     low, high = np.quantile(labels, [_TAIL, 1 - _TAIL])
     drawn_in = np.clip(labels, low, high) if low < high else labels
     # A price is a ratio of errors, so the unit is free.
-    return (drawn_in - drawn_in.mean()) / (drawn_in.std() or 1.0)
+    drawn_in = drawn_in / (np.abs(drawn_in).max() or 1.0)
+    return np.asarray((drawn_in - drawn_in.mean()) / (drawn_in.std() or 1.0))
 
 
 def key_hashes(frame: pl.DataFrame, key: Sequence[str]) -> NDArray[np.uint64]:
     """One hash a row, which is 0 where every column of the key is missing."""
-    return frame.select(row_hash({name: frame[name].dtype for name in key})).to_series().to_numpy()
+    return (
+        frame.select(row_hash({name: column(frame, name).dtype for name in key}))
+        .to_series()
+        .to_numpy()
+    )
 
 
 def key_codes(frame: pl.DataFrame, key: Sequence[str]) -> Codes:

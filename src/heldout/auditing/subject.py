@@ -80,7 +80,7 @@ class Subject:
         """A part in the columns that every part has, or in some of them."""
         frame = self.parts[part]
         chosen = [frame[name] for name in (self.columns if columns is None else columns)]
-        return pl.DataFrame(chosen, height=len(frame))
+        return pl.DataFrame(chosen) if chosen else pl.DataFrame(height=len(frame))
 
     def labelled(self, part: Part) -> bool:
         return self.target is not None and self.target.name in self.parts[part].columns

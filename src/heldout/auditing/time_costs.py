@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from heldout.auditing.distances import Floats, as_floats
+from heldout.auditing.evidence import column
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.periods import as_moments
 from heldout.auditing.pricing import Bench, price, strongest
@@ -60,7 +61,7 @@ def cost_of_edge(inquiry: Inquiry, name: str, share: float) -> Cost | None:
 def _sample_times(inquiry: Inquiry, name: str) -> Floats | None:
     if inquiry.why_no_model:
         return None
-    times = as_floats(as_moments(inquiry.sample().frame[name]))
+    times = as_floats(as_moments(column(inquiry.sample().frame, name)))
     return None if np.isnan(times).all() else times
 
 

@@ -47,7 +47,7 @@ class Trial:
     def alone(self) -> Floats:
         bench = self.baseline.bench
         leaf = int(np.clip(len(bench.sample) // 150, 2, 25))
-        return Bench(bench.sample, bench.splits, [self.suspect.values]).predict(leaf=leaf)
+        return Bench(bench.sample, bench.splits, {"": self.suspect.values}).predict(leaf=leaf)
 
     @cached_property
     def without(self) -> Floats:

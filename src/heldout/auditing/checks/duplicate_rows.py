@@ -7,13 +7,17 @@ from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.results import Finding
 from heldout.auditing.subject import Subject
 from heldout.parts import Part
+from heldout.phrases import say
 from heldout.similarity.rows import copies_between
 
 
 def check(inquiry: Inquiry) -> Iterator[Finding]:
+    if not inquiry.subject.features:
+        return inquiry.skip(say("there is no feature to compare."))
     found = [exact_copies(inquiry.subject, *pair) for pair in inquiry.subject.pairs]
     if finding := copies_finding(inquiry, "duplicate-rows", found):
         yield finding
+    return None
 
 
 def exact_copies(subject: Subject, early: Part, late: Part) -> Copies:

@@ -10,13 +10,17 @@ from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.results import Finding
 from heldout.auditing.subject import Subject
 from heldout.parts import Part
+from heldout.phrases import say
 from heldout.similarity.links import near_between
 
 
 def check(inquiry: Inquiry) -> Iterator[Finding]:
+    if not inquiry.subject.features:
+        return inquiry.skip(say("there is no feature to compare."))
     found = [_near_copies(inquiry.subject, *pair) for pair in inquiry.subject.pairs]
     if finding := copies_finding(inquiry, "near-duplicates", found):
         yield finding
+    return None
 
 
 def _near_copies(subject: Subject, early: Part, late: Part) -> Copies:

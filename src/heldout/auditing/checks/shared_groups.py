@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from heldout.auditing.evidence import draw, example, option, percent, rows_of
+from heldout.auditing.evidence import column, draw, example, option, percent, rows_of
 from heldout.auditing.group_candidates import Candidate, find_candidates
 from heldout.auditing.inquiry import Inquiry, Key, rows_in
+from heldout.auditing.names import ENTITY, hints
 from heldout.auditing.periods import as_moments
 from heldout.auditing.pricing import Bench, caveat, metric_name, price, strongest
 from heldout.auditing.results import Cost, Example, Finding
@@ -119,7 +120,7 @@ def _candidates(inquiry: Inquiry) -> list[Candidate]:
     features = [name for name in inquiry.subject.features if name not in inquiry.leaks]
     outcomes = outcomes_of(tamed(labels[rows]), len(target.classes), _MOST_CLASSES)
     found = find_candidates(frame, outcomes, names, features)
-    clocks = [as_moments(frame[name]) for name in (*timed, roles.time) if name is not None]
+    clocks = [as_moments(column(frame, name)) for name in (*timed, roles.time) if name is not None]
     if any(one.code == "near-duplicates" and one.blocking for one in inquiry.findings):
         # Near-copies agree in any two columns, and in any rounded measurement.
         found = [one for one in found if len(one.key) == 1 and not one.measured]
@@ -158,13 +159,15 @@ def _cost(inquiry: Inquiry, sample: Sample, key: Key, by_name: bool | None) -> C
     if not (mixed := shared.folds()) or not (whole := apart.folds()):
         return None
     names = strongest(sample, [name for name in inquiry.usable(sample) if (name,) != key])
-    columns = [sample.frame[name] for name in names]
-    mended = Bench(apart, whole, columns).by_row(_LEAF)
-    if by_name and len(key) == 1 and key[0] in sample.features:
-        columns = [*columns, label_text(sample.frame[key[0]]).str.pad_start(24, "g").alias(key[0])]
-    return price(
-        sample, np.arange(len(sample)), Bench(shared, mixed, columns).by_row(_LEAF), mended
-    )
+    honest, leaky = ({name: column(sample.frame, name) for name in names} for _ in range(2))
+    if by_name and key[0] in sample.features:
+        values = column(sample.frame, key[0])
+        leaky[""] = "group" + label_text(values)
+        # What a number says by its size, such as a duration, carries over to new values.
+        if values.dtype != pl.String and not hints(ENTITY, key[0]):
+            honest[key[0]] = leaky[key[0]] = values
+    both = Bench(shared, mixed, leaky), Bench(apart, whole, honest)
+    return price(sample, np.arange(len(sample)), *(bench.by_row(_LEAF) for bench in both))
 
 
 def _discovered(inquiry: Inquiry, candidate: Candidate, crossing: Crossing, cost: Cost) -> Finding:

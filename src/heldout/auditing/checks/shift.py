@@ -13,9 +13,12 @@ from heldout.auditing.pricing import Bench, strongest
 from heldout.auditing.results import Finding
 from heldout.auditing.sample import Sample, key_codes
 from heldout.scoring.evaluation import evaluate
-from heldout.scoring.inputs import Predictions, Units
+from heldout.scoring.inputs import Predictions
+from heldout.similarity.links import near_links
+from heldout.similarity.pairs import clusters
 from heldout.splitting.codes import connect
 from heldout.splitting.structure import Structure
+from heldout.tables.names import cols
 from heldout.tables.target import Target
 
 _ROWS_A_SIDE = 1500
@@ -31,7 +34,7 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
             name
             for name in comparison.columns
             if name not in comparison.rescaled
-            and not is_period(comparison.old[name])
+            and not is_period(comparison.old, name)
             and (name,) not in comparison.roles.groups
         ]
         gaps = comparison.shifted([*features, *_comparable_target(inquiry, comparison)])
@@ -60,24 +63,27 @@ def _telling_apart(comparison: Comparison, features: list[str]) -> float | None:
     ]
     frame = pl.concat(sides, how="vertical_relaxed")
     labels = np.repeat([0, 1], [len(side) for side in sides])
+    sample = Sample(frame, labels, _SIDES, Structure.plain(len(frame)), features)
     # Groups and copies that were rightly kept on one side would otherwise give that side away.
-    groups = connect([key_codes(frame, key) for key in keys] or [key_codes(frame, features)])
-    sample = Sample(frame, labels, _SIDES, Structure.plain(len(frame)), features).grouped(groups)
+    ties = [key_codes(frame, key) for key in (*keys, features)]
+    if _auc(sample.grouped(connect(ties))) is None:
+        return None
+    near = clusters(near_links(frame.select(cols(features))), len(frame))
+    return _auc(sample.grouped(connect([*ties, near])))
+
+
+def _auc(sample: Sample) -> float | None:
     if not (folds := sample.folds()):
         return None
-    bench = Bench.of(sample, sample.enough(folds), strongest(sample, features))
-    predictions = Predictions(probability=bench.predict())
-    assert groups is not None
-    units = Units(group=np.unique(groups[bench.held], return_inverse=True)[1])
+    bench = Bench.of(sample, sample.enough(folds), strongest(sample, sample.features))
     score = evaluate(
         _SIDES,
-        labels[bench.held],
-        predictions,
-        units,
+        sample.labels[bench.held],
+        Predictions(probability=bench.predict()),
+        sample.structure.take(bench.held).units(),
         metrics=["roc_auc"],
         confidence=0.999,
         detail=False,
     )
     auc = score.metrics["roc_auc"]
-    sure = auc.value is not None and auc.low is not None and auc.low > 0.5
-    return auc.value if sure and (auc.value or 0) >= _TELLING_AUC else None
+    return auc.value if (auc.low or 0) > 0.5 and (auc.value or 0) >= _TELLING_AUC else None

@@ -80,7 +80,7 @@ def _finding(inquiry: Inquiry, trial: Trial) -> Finding:
         blocking=trial.blocks,
         question=not trial.blocks,
         message=say(
-            "{how} A quick model's {metric} is {leaky} with {columns} and {mended} without. "
+            "{how} A quick model's {metric} is {leaky} with {columns}; without, it is {mended}. "
             "{advice}",
             how=how,
             metric=metric_name(cost),

@@ -1,26 +1,28 @@
 """Training rows from the future of the rows that they are scored on."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from heldout.auditing.distances import as_floats
-from heldout.auditing.evidence import at_most, example, option, percent, rows_of
+from heldout.auditing.evidence import at_most, column, example, option, percent, rows_of
 from heldout.auditing.inquiry import SAMPLE_ROWS, Inquiry, rows_in
 from heldout.auditing.periods import as_moments, is_calendar, is_period
 from heldout.auditing.pricing import caveat, metric_name
-from heldout.auditing.results import Finding
+from heldout.auditing.results import Cost, Finding
 from heldout.auditing.subject import Subject
 from heldout.auditing.time_costs import cost_backwards, cost_of_edge, cost_of_mixing
 from heldout.parts import Part
-from heldout.phrases import say
+from heldout.phrases import Phrase, say
 from heldout.splitting.structure import Structure
 from heldout.splitting.times import check_times, with_times
 from heldout.tables.labels import label_text
 
 _MOST_CANDIDATES = 3
-_OVERLAP = 0.02
+_IN_ORDER = 0.002
+_BACKWARDS = 0.99
 # Up to this share of late rows is a ragged cut. More is a mixture.
 _EDGE = 0.2
 
@@ -31,17 +33,21 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
         yield from _declared(inquiry, subject.roles.time)
         return
     train = at_most(subject.shared(Part.TRAIN), SAMPLE_ROWS)
-    periods = [values for values in train.iter_columns() if is_period(values)]
-    periods.sort(key=lambda values: (not is_calendar(values), -values.n_unique()))
-    found = [_undeclared(inquiry, values) for values in periods[:_MOST_CANDIDATES]]
+    periods = {name: column(train, name) for name in train.columns if is_period(train, name)}
+    ordered = sorted(
+        periods, key=lambda at: (not is_calendar(periods[at]), -periods[at].n_unique())
+    )
+    mixtures = [_Mixture.of(subject, name, periods[name]) for name in ordered if subject.held_out]
     # A table has one order in time, however many columns tell it.
-    yield from sorted(filter(None, found), key=lambda one: (not one.blocking, not one.caveat))[:1]
+    if all(mixture.depth >= _IN_ORDER for mixture in mixtures):
+        found = filter(None, (_undeclared(inquiry, one) for one in mixtures[:_MOST_CANDIDATES]))
+        yield from sorted(found, key=lambda one: (not one.blocking, not one.question))[:1]
 
 
 def _declared(inquiry: Inquiry, name: str) -> Iterator[Finding]:
     subject = inquiry.subject
     timed = {part: _timed(subject, part, name) for part in subject.present}
-    first = {part: subject.parts[part][name].sort().head(1) for part in subject.present}
+    first = {part: column(subject.parts[part], name).sort().head(1) for part in subject.present}
     crossings = [
         (early, late, np.flatnonzero(timed[early].settled() >= first[late].to_physical()[0]))
         for early, late in subject.pairs
@@ -50,7 +56,7 @@ def _declared(inquiry: Inquiry, name: str) -> Iterator[Finding]:
     if not any(len(rows) for _, _, rows in crossings):
         return
     early, late, rows = max(crossings, key=lambda crossing: len(crossing[2]))
-    times = subject.parts[early][name]
+    times = column(subject.parts[early], name)
     facts = {
         "count": len(rows),
         "early": rows_in(early),
@@ -70,12 +76,11 @@ def _declared(inquiry: Inquiry, name: str) -> Iterator[Finding]:
             "{start}). Rows whose label window crosses a cut must be left out.",
             **facts,
         )
-    share = len(rows) / len(times)
-    cost = cost_of_mixing(inquiry, name) if share > _EDGE else cost_of_edge(inquiry, name, share)
+    cost = _cost(inquiry, name, len(rows) / len(times))
     yield Finding(
         code="time-order",
         blocking=True,
-        message=message,
+        message=_with_cost(message, cost),
         fix=say("Put the files together, and split them again with the same options."),
         columns=(name,),
         rows=rows_of(subject, early, rows),
@@ -88,44 +93,52 @@ def _declared(inquiry: Inquiry, name: str) -> Iterator[Finding]:
 
 def _timed(subject: Subject, part: Part, name: str) -> Structure:
     frame, roles = subject.parts[part], subject.roles
-    check_times(frame[name], name)
-    known = frame.get_column(roles.label_time, default=None) if roles.label_time else None
-    return with_times(Structure.plain(len(frame)), frame[name], known, roles.horizon, None)
+    check_times(column(frame, name), name)
+    known = column(frame, str(roles.label_time)) if roles.label_time in frame.columns else None
+    return with_times(Structure.plain(len(frame)), column(frame, name), known, roles.horizon, None)
 
 
-def _undeclared(inquiry: Inquiry, values: pl.Series) -> Finding | None:
-    subject, name = inquiry.subject, values.name
-    if not subject.held_out:
-        return None
-    train = as_floats(as_moments(subject.parts[Part.TRAIN][name]))
-    held = {part: as_floats(as_moments(subject.parts[part][name])) for part in subject.held_out}
-    later = {part: np.flatnonzero(train > np.fmin.reduce(held[part])) for part in held}
-    part = max(later, key=lambda part: (len(later[part]), part))
-    if (share := len(later[part]) / len(train)) < _OVERLAP:
-        return None
-    backwards = bool(np.nanmin(train) >= np.nanmax(held[part]))
-    cost = cost_backwards(inquiry, name) if backwards else cost_of_mixing(inquiry, name)
+@dataclass(frozen=True)
+class _Mixture:
+    """`depth` is the share of training rows that are later than an average row of `part`.
+
+    It is 0 for a split by time, and 0.5 for one at random.
+    """
+
+    name: str
+    values: pl.Series
+    part: Part
+    depth: float
+
+    @classmethod
+    def of(cls, subject: Subject, name: str, values: pl.Series) -> "_Mixture":
+        train = as_moments(values).drop_nulls().sort()
+        depths = {}
+        for part in reversed(subject.held_out):
+            held = as_moments(column(subject.parts[part], name)).drop_nulls()
+            earlier = train.search_sorted(held, "right").to_numpy()
+            depths[part] = float(1 - earlier.mean() / len(train)) if len(held) else 0.0
+        part = max(depths, key=depths.__getitem__)
+        return cls(name, values, part, depths[part])
+
+
+def _undeclared(inquiry: Inquiry, mixture: _Mixture) -> Finding | None:
+    values, name = mixture.values, mixture.name
+    backwards = mixture.depth >= _BACKWARDS
+    cost = cost_backwards(inquiry, name) if backwards else _cost(inquiry, name, 2 * mixture.depth)
     material = cost is not None and cost.material
-    # A bare year may be a car's or a building's, unless the file is in its order.
-    surely_time = is_calendar(values) or _in_file_order(values) or not _is_year(values)
     if not material and not is_calendar(values):
         return None
     message = say(
-        "{column} looks like a time, and {share} of the training rows are later than the first of "
-        "the {held}.",
+        "{column} looks like a time, and the {held} are not the latest: {share} of the training "
+        "rows come after a typical one.",
         column=repr(name),
-        share=percent(share),
-        held=rows_in(part),
+        share=percent(mixture.depth),
+        held=rows_in(mixture.part),
     )
-    if cost is not None:
-        message = say(
-            "{finding} A quick model's {metric} is {leaky} when it has seen the future, and "
-            "{mended} when it has seen only the past.",
-            finding=message,
-            metric=metric_name(cost),
-            leaky=cost.with_leak,
-            mended=cost.without,
-        )
+    message = _with_cost(message, cost)
+    # A bare year may be a car's or a building's, unless the file is in its order.
+    surely_time = is_calendar(values) or _in_file_order(values) or not _is_year(values)
     blocking = material and surely_time and not backwards
     as_option = values.dtype != pl.String
     return Finding(
@@ -142,6 +155,25 @@ def _undeclared(inquiry: Inquiry, values: pl.Series) -> Finding | None:
         columns=(name,),
         cost=cost,
         caveat=caveat(cost, say("if it must predict later values of {column}", column=repr(name))),
+    )
+
+
+def _cost(inquiry: Inquiry, name: str, late_share: float) -> Cost | None:
+    if late_share > _EDGE:
+        return cost_of_mixing(inquiry, name)
+    return cost_of_edge(inquiry, name, late_share)
+
+
+def _with_cost(message: Phrase, cost: Cost | None) -> Phrase:
+    if cost is None:
+        return message
+    return say(
+        "{finding} A quick model's {metric} is {leaky} when it has seen the future, and {mended} "
+        "when it has seen only the past.",
+        finding=message,
+        metric=metric_name(cost),
+        leaky=cost.with_leak,
+        mended=cost.without,
     )
 
 

@@ -1,0 +1,74 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from heldout.auditing.api import audit
+from tests.auditing.tables import at_random, findings, honest, visits
+
+
+def shared(parts, **options):
+    return findings(parts, "shared-groups", **options)
+
+
+def apart(frame):
+    return frame.filter(pl.col("who") % 4 > 0), frame.filter(pl.col("who") % 4 == 0)
+
+
+def test_a_group_is_found_whatever_its_name():
+    (found,) = shared(visits())
+    assert (found.blocking, found.fix, found.fix_is_option) == (True, "--group who", True)
+    assert found.cost.with_leak > found.cost.without + 0.3
+    assert found.row_count == len(at_random(visits())[1])
+
+
+def test_dropping_the_name_does_not_hide_the_group():
+    assert shared(visits(), drop="who")[0].columns == ("who",)
+
+
+def test_a_pair_of_columns():
+    frame = visits(64).with_columns(site=pl.col("who") // 8, bed=pl.col("who") % 8).drop("who")
+    assert shared(frame)[0].fix == "--group site+bed"
+
+
+def test_one_label_a_group_is_a_group_and_not_a_target_leak():
+    frame = visits(100, 6, traits=False)
+    frame = frame.with_columns(y=pl.col("y").mean().over("who") > 0, who=pl.format("p{}", "who"))
+    blocking = audit(*at_random(frame), target="y").blocking
+    assert [(found.code, found.columns) for found in blocking] == [("shared-groups", ("who",))]
+
+
+@pytest.mark.parametrize("levels", [5, 25])
+def test_an_ordinary_category_is_no_group(levels):
+    assert shared(visits(levels, 40, traits=False)) == ()
+
+
+def test_a_city_with_traits_of_its_own_is_only_a_question():
+    (found,) = shared(visits(30, 20).rename({"who": "city"}))
+    assert (found.blocking, found.question) == (False, True)
+
+
+def test_groups_that_are_kept_apart_are_no_finding_of_any_kind():
+    frame = visits().with_columns(y=pl.col("y").mean().over("who"))
+    assert [found.code for found in audit(*apart(frame), target="y").findings] in (
+        [],
+        ["small-test"],
+    )
+
+
+def test_a_declared_group_that_crosses_blocks_even_at_no_cost():
+    frame = honest().with_columns(who=np.arange(600) // 5)
+    train, test = apart(frame)
+    (found,) = shared((train, pl.concat([test, train.head(1)])), group="who")
+    assert found.blocking
+    assert not found.cost.material
+    assert [(row.part, row.row) for row in found.rows] == [("test", len(test) + 1)]
+
+
+def test_known_groups_may_cross():
+    assert shared(visits(), group="who", known_groups=True) == ()
+
+
+def test_small_groups_in_a_large_table_survive_sampling():
+    result = audit(*at_random(visits(12_000, 3)), target="y", checks="shared-groups")
+    assert result.blocking[0].columns == ("who",)
+    assert result.sampled

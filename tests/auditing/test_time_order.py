@@ -1,0 +1,67 @@
+from datetime import timedelta
+
+import polars as pl
+import pytest
+
+from heldout.errors import InputError
+from tests.auditing.tables import drifting, findings
+
+when = pl.col("when")
+
+
+def disorder(parts, **options):
+    return findings(parts, "time-order", **options)
+
+
+def by_time(frame):
+    return frame.head(600), frame.tail(200)
+
+
+@pytest.mark.parametrize(
+    "written", [when, when.dt.strftime("%Y%m%d").cast(pl.Float64), when.dt.strftime("%Y-W%V")]
+)
+def test_an_undeclared_time_under_a_random_split(written):
+    (found,) = disorder(drifting().with_columns(when=written))
+    assert (found.blocking, found.columns) == (True, ("when",))
+    assert found.cost.with_leak > found.cost.without + 0.1
+
+
+def test_a_numbered_period():
+    assert (
+        disorder(drifting().with_columns(week=when.dt.week()).drop("when"))[0].fix == "--time week"
+    )
+
+
+def test_a_date_that_costs_nothing_is_only_noted():
+    (found,) = disorder(drifting(effect=0))
+    assert (found.blocking, found.question, found.cost.material) == (False, False, False)
+
+
+def test_a_date_of_birth_is_no_time():
+    assert disorder(drifting().rename({"when": "birth_date"})) == ()
+
+
+def test_a_split_by_time_is_not_blamed_for_another_date():
+    frame = drifting().with_columns(joined=when.shuffle(0))
+    assert disorder(by_time(frame)) == ()
+    assert disorder(by_time(frame), time="when") == ()
+
+
+def test_declared_time_lists_the_late_training_rows():
+    train, test = by_time(drifting())
+    (found,) = disorder((pl.concat([train, test.tail(2)]), test.head(150)), time="when")
+    assert found.blocking
+    assert found.cost is not None
+    assert [(row.part, row.row) for row in found.rows] == [("train", 601), ("train", 602)]
+
+
+@pytest.mark.parametrize("horizon", ["3d", timedelta(days=3)])
+def test_label_windows_that_cross_the_cut(horizon):
+    (found,) = disorder(by_time(drifting()), time="when", horizon=horizon)
+    assert (found.blocking, found.row_count) == (True, 12)
+    assert "not yet known" in found.message
+
+
+def test_a_declared_time_must_be_one():
+    with pytest.raises(InputError, match="must hold dates or numbers"):
+        disorder(drifting().with_columns(when=pl.lit("soon")), time="when")
