@@ -1,6 +1,6 @@
 """How often a 95% interval holds the true score, and how wide it is beside the bootstrap's.
 
-Usage: python benchmarks/coverage.py [--runs 2000] [--seed 1] [--cases WORD ...] [--tables ...]
+Usage: python benchmarks/coverage.py [--runs 1000] [--seed 1] [--cases WORD ...] [--tables ...]
 """
 
 import argparse
@@ -13,11 +13,14 @@ from scipy.special import expit, ndtr, ndtri, softmax
 from timing import print_table
 
 from heldout.scoring.catalogue import default_metrics, display_name
-from heldout.scoring.comparison import paired_difference
-from heldout.scoring.evaluation import Predictions, Units, evaluate, metric_value
+from heldout.scoring.design import Design
+from heldout.scoring.inputs import Predictions, Units
+from heldout.scoring.measures import measure
+from heldout.scoring.sample import Sample
+from heldout.scoring.scorer import Scorer
 from heldout.tables.target import Target
 
-POPULATION = 2_000_000
+POPULATION = 1_000_000
 GOAL = 0.92
 FIVE_CLASSES = (0.4, 0.3, 0.15, 0.1, 0.05)
 TASKS = ("binary", "multiclass", "regression")
@@ -29,6 +32,7 @@ class Case:
 
     name: str
     rows: int = 200
+    tasks: tuple[str, ...] = TASKS
     groups: int = 0
     in_group: float = 0.5
     """The share of each cause's variance that a group has in common."""
@@ -52,23 +56,33 @@ def zipf(classes):
 
 
 RARE = (0.43, 0.3, 0.15, 0.1, 0.02)
+BINARY, CLASSES = TASKS[:1], TASKS[:2]
 CASES = {
-    "Ordinary cases": [
+    "Cases that the rules were chosen on": [
         Case("50 rows", 50),
         Case("200 rows"),
         Case("2,000 rows", 2000),
         Case(
-            "10 positives in 500", 500, positives=0.02, fixed_positives=True, auc=0.96, classes=RARE
+            "10 positives in 500",
+            500,
+            CLASSES,
+            positives=0.02,
+            fixed_positives=True,
+            auc=0.96,
+            classes=RARE,
         ),
-        Case("near-perfect, 200 rows", auc=0.999),
+        Case("1% positives, 2,000 rows", 2000, BINARY, positives=0.01, auc=0.9),
+        Case("90% positives, 200 rows", 200, BINARY, positives=0.9),
+        Case("near-perfect, 200 rows", 200, CLASSES, auc=0.999),
+        Case("weak model, 100 rows", 100, CLASSES, auc=0.62),
+        Case("tied scores, 200 rows", tie_step=0.25),
+        Case("weights, 200 rows", weight_spread=1),
+        Case("weights follow errors, 500 rows", 500, weight_spread=0.7, informative=True),
         Case("20 groups", groups=20),
         Case("100 groups", groups=100),
         Case("AR 0.9, 2,000 rows", 2000, memory=0.9),
         Case("AR 0.9, 200 rows", memory=0.9),
-        Case("tied scores, 200 rows", tie_step=0.25),
-        Case("weights, 200 rows", weight_spread=1),
-        Case("weights follow errors, 500 rows", 500, weight_spread=0.7, informative=True),
-        Case("90% positives, 200 rows", positives=0.9),
+        Case("AR 0.8, 60 dates of 10 rows", 600, memory=0.8, in_time=0.5, rows_a_time=10),
         Case(
             "40 groups with time",
             1200,
@@ -79,43 +93,40 @@ CASES = {
             rows_a_time=12,
         ),
     ],
-    "Cases that no rule was chosen on": [
-        Case("100 rows, weak model", 100, auc=0.62),
-        Case("1,000 rows, AUC 0.97", 1000, auc=0.97),
-        Case("1% positives, 2,000 rows", 2000, positives=0.01, auc=0.9, classes=zipf(12)),
-        Case("8 groups", groups=8),
-        Case("40 groups, strongly alike", groups=40, in_group=0.8),
-        Case("60 groups, size follows errors", groups=60, informative=True),
-        Case("30 groups, weights, ties", groups=30, weight_spread=0.5, tie_step=0.1),
-        Case("AR 0.6, 300 rows", 300, memory=0.6),
-        Case("AR 0.8, 60 dates of 10 rows", 600, memory=0.8, in_time=0.5, rows_a_time=10),
-        Case("75% positives, ties, 80 rows", 80, positives=0.75, tie_step=0.2),
+    "Fresh cases": [
+        Case("120 rows, AUC 0.7", 120, auc=0.7),
         Case(
-            "15 groups with time",
-            900,
-            groups=15,
-            in_group=0.4,
-            memory=0.5,
-            in_time=0.2,
-            rows_a_time=15,
+            "5% positives, 400 rows, 10 classes",
+            400,
+            CLASSES,
+            positives=0.05,
+            auc=0.8,
+            classes=zipf(10),
+        ),
+        Case("80% positives, ties, 70 rows", 70, BINARY, positives=0.8, tie_step=0.2),
+        Case("12 groups", groups=12, in_group=0.6),
+        Case("35 groups, weights, ties", groups=35, in_group=0.3, weight_spread=0.5, tie_step=0.1),
+        Case("AR 0.7, 400 rows", 400, memory=0.7),
+        Case("AR 0.85, 120 dates of 5 rows", 600, memory=0.85, in_time=0.6, rows_a_time=5),
+        Case(
+            "18 groups with time",
+            720,
+            groups=18,
+            in_group=0.35,
+            memory=0.6,
+            in_time=0.25,
+            rows_a_time=9,
         ),
     ],
     "Hard cases": [
-        Case("heavy-tailed errors, 200 rows", heavy_tails=True),
+        Case("60 groups, size follows errors", groups=60, informative=True),
+        Case("heavy-tailed errors, 200 rows", 200, TASKS[::2], heavy_tails=True),
         Case("AR 0.99, 500 rows", 500, memory=0.99),
-        Case("50 Zipf classes, 500 rows", 500, classes=zipf(50)),
+        Case("50 Zipf classes, 500 rows", 500, TASKS[1:2], classes=zipf(50)),
     ],
 }
-WIDTH_CASES = ("200 rows", "2,000 rows", "tied scores, 200 rows", "1,000 rows, AUC 0.97")
-PAIRED_CASES = (
-    "50 rows",
-    "200 rows",
-    "10 positives in 500",
-    "20 groups",
-    "AR 0.9, 2,000 rows",
-    "weights, 200 rows",
-    "40 groups with time",
-)
+WIDTH_CASES = ("200 rows", "2,000 rows", "tied scores, 200 rows")
+PAIRED_CASES = ("50 rows", "200 rows", "20 groups", "AR 0.9, 200 rows", "18 groups with time")
 
 
 def causes(case, rng, population=False):
@@ -199,14 +210,27 @@ COLUMNS = {task: default_metrics(task, True) for task in TASKS}
 def draw(case, task, rng, population=False):
     label, error, units = causes(case, rng, population)
     if population and task == "multiclass":
-        kept = np.arange(0, len(label), max(len(case.classes) // 5, 2))
+        kept = np.arange(0, len(label), max(len(case.classes) // 3, 2))
         label, error, units = label[kept], error[kept], units.take(kept)
     return *MODELS[task](case, label, error, rng), units
 
 
 def values(task, target, truth, predictions, weight=None):
-    found = [metric_value(name, target, truth, predictions, weight) for name in COLUMNS[task]]
-    return np.array(found, float)
+    sample = Sample(target, truth, predictions, weight)
+    return np.array([getattr(measure(name, sample), "value", np.nan) for name in COLUMNS[task]])
+
+
+def estimates_of(task, target, truth, predictions, units):
+    """The estimates of a `Score`, without the time that its baseline and its notes take."""
+    sample, design = Sample(target, truth, predictions, units.weight), Design.of(units)
+    return [Scorer(sample, design, 0.95, name).judge(name).estimate for name in COLUMNS[task]]
+
+
+def differences_of(task, target, truth, first, second, units):
+    samples = [Sample(target, truth, each, units.weight) for each in (first, second)]
+    design = Design.of(units)
+    pairs = ([Scorer(sample, design, 0.95, name) for sample in samples] for name in COLUMNS[task])
+    return [ours.minus(theirs) for ours, theirs in pairs]
 
 
 def held(estimates, true_values):
@@ -220,16 +244,16 @@ def held(estimates, true_values):
 def coverage(case, task, runs, rng):
     *population, units = draw(case, task, rng, population=True)
     true_values = values(task, *population, units.weight)
-    scores = (evaluate(*draw(case, task, rng), detail=False) for _ in range(runs))
-    return np.array([held(score.metrics.values(), true_values) for score in scores], float)
+    found = (estimates_of(task, *draw(case, task, rng)) for _ in range(runs))
+    return np.array([held(estimates, true_values) for estimates in found], float)
 
 
 def widths(case, task, runs, rng):
     """Our mean width over that of a percentile bootstrap of rows, with 1,000 resamples."""
     ours, theirs = [], []
     for _ in range(max(runs // 200, 2)):
-        target, truth, predictions, _ = draw(case, task, rng)
-        estimates = evaluate(target, truth, predictions, detail=False).metrics.values()
+        target, truth, predictions, units = draw(case, task, rng)
+        estimates = estimates_of(task, target, truth, predictions, units)
         ours.append([each.high - each.low for each in estimates])
         resamples = rng.integers(len(truth), size=(1000, len(truth)))
         again = [values(task, target, truth[rows], predictions.take(rows)) for rows in resamples]
@@ -253,7 +277,7 @@ def paired_coverage(case, task, runs, rng):
         *(values(task, target, truth, each, units.weight) for each in (first, second))
     )
     samples = (two_models(case, task, rng) for _ in range(runs // 2))
-    found = ([paired_difference(name, *each) for name in COLUMNS[task]] for each in samples)
+    found = (differences_of(task, *each) for each in samples)
     return np.array([held(estimates, gaps) for estimates in found], float)
 
 
@@ -268,7 +292,7 @@ def percents(hits):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--cases", nargs="+", default=[""], help="words in the cases' names")
     parser.add_argument("--tasks", nargs="+", default=TASKS, choices=TASKS)
@@ -284,15 +308,15 @@ def main():
         ),
         ("Width over the bootstrap's", map(by_name.get, WIDTH_CASES), widths),
     ]
-    for title, cases, measure in tables:
+    for title, cases, simulate in tables:
         chosen = [case for case in cases if any(word in case.name for word in options.cases)]
         if not chosen or not any(word in title for word in options.tables):
             continue
         for task in options.tasks:
             rows = []
-            for case in chosen:
+            for case in (case for case in chosen if task in case.tasks):
                 rng = np.random.default_rng([options.seed, *f"{case.name}{task}".encode()])
-                rows.append([case.name, *measure(case, task, options.runs, rng)])
+                rows.append([case.name, *simulate(case, task, options.runs, rng)])
             print(f"{title}, {task}\n", flush=True)
             print_table(["Case", *map(display_name, COLUMNS[task])], rows)
 

@@ -46,7 +46,7 @@ def test_score_as_text_and_as_json(cli, table):
 
 @pytest.mark.parametrize(
     ("options", "unit", "units"),
-    [(["--group", "ward+bed"], "group", 30), (["--time", "day"], "time block", 10)],
+    [(["--group", "ward+bed"], "group", 30), (["--time", "day"], "time block", 8)],
 )
 def test_declared_units_shape_the_intervals(cli, table, options, unit, units):
     found = scored(cli, "--probability", "new", *options, "--json").json
@@ -107,3 +107,15 @@ def test_score_loads_no_heavy_library(table, tmp_path):
         "assert not {'sklearn', 'pandas', 'scipy.stats'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_plan_for_a_study(cli, table):
+    assert cli("split", "p.csv", "--target", "y").code == 0
+    found = cli("plan", "--json").json
+    assert (found["rows"], found["metric"]) == (60, "recall")
+    assert cli("plan", "--study", "p.study", "--expected", 0.9).code == 2
+
+
+def test_a_report_is_written(cli, table, tmp_path):
+    assert scored(cli, "--probability", "new", "--report", "r.md", "--lang", "en").code == 0
+    assert "ROC AUC" in (tmp_path / "r.md").read_text()

@@ -210,3 +210,28 @@ def test_a_predictions_table_is_encoded_in_the_targets_order():
 def test_a_faulty_predictions_table_is_refused(target, columns, message):
     with pytest.raises(InputError, match=message):
         predictions_from_frame(pl.DataFrame(columns), target, "p.csv")
+
+
+def test_columns_may_be_named_like_patterns():
+    truth, chance = binary(40)
+    days = [f"2024-01-{day:02}" for day in np.arange(40) % 28 + 1]
+    columns = {
+        "truth": truth,
+        "predicted": chance > 0.5,
+        "probability": chance,
+        "group": np.arange(40) % 9,
+        "time": days,
+        "weight": np.arange(40) % 3,
+        "by": chance,
+    }
+    named = {role: pl.Series("^a$", values) for role, values in columns.items()}
+    assert score(**named).metrics == score(**columns).metrics
+    assert score(named["probability"], named["probability"]).task == "regression"
+    for role in set(columns) - {"by"}:
+        with pytest.raises(InputError, match="Row 2 of '\\^a\\$' is missing"):
+            score(**{**named, role: pl.Series("^a$", [columns[role][0], None] * 20)})
+
+
+def test_a_diverged_models_predictions_are_still_scored():
+    result = score(np.arange(10) * 1e-30, np.full(10, 1e30), task="regression")
+    assert result.metrics["rmse"].value == pytest.approx(1e30)

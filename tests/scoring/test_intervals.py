@@ -188,3 +188,16 @@ def test_a_users_function_gets_about_the_built_in_interval():
     assert own.value == pytest.approx(built_in.value)
     assert width(own) == pytest.approx(width(built_in), rel=0.2)
     assert result.baseline["roc_auc_score"].value == 0.5
+
+
+def test_a_class_that_is_never_found_leaves_room_for_finding_it():
+    result = score([1] * 20 + [0] * 1980, [0] * 1999 + [1])
+    assert result.metrics["balanced_accuracy"].high > 0.5 + result.metrics["recall"].high / 4
+    assert result.metrics["macro_f1"].high > 0.55
+
+
+def test_one_dominant_row_leaves_an_interval_that_can_be_read():
+    truth, predicted = regression(100)
+    predicted[0] += 50
+    rmse = score(truth, predicted, confidence=0.9995).metrics["rmse"]
+    assert rmse.high < 20 * rmse.value

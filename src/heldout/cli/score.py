@@ -1,12 +1,15 @@
-"""The commands that need no study: `score` and `plan`."""
+"""The commands that work without a study: `score` and `plan`."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from heldout.cli.options import GUESS, Json, Reading
+from heldout.cli.options import GUESS, Folder, Json, Language, Reading, Report, given, opened
 from heldout.cli.output import show, show_notes
+from heldout.cli.search_options import NO_GOAL, Goal
+from heldout.errors import InputError
+from heldout.scoring.results import Comparison, Score
 from heldout.tables.roles import Task
 
 
@@ -27,9 +30,9 @@ def score(
     task: Task | None = None,
     classes: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     threshold: float | None = None,
-    min_recall: float | None = None,
-    min_precision: float | None = None,
-    best_f1: Annotated[bool, Parameter(name="--best-f1")] = False,
+    goal: Goal = NO_GOAL,
+    report: Report = None,
+    lang: Language = None,
     reading: Reading = GUESS,
     json: Json = False,
 ) -> None:
@@ -66,20 +69,18 @@ def score(
     classes
         All the classes, if the truth lacks some that the model predicts.
     threshold
-        Call a row positive from this probability.
-    min_recall
-        Choose the threshold with the best precision at this recall. Choosing on the scored rows
-        flatters them.
-    min_precision
-        Choose the threshold with the best recall at this precision.
-    best_f1
-        Choose the threshold with the best F1.
+        Call a row positive from this probability. One chosen for a goal instead is chosen on the
+        scored rows, and flatters them.
     """
     from heldout.scoring import api
     from heldout.scoring.files import PredictionTable
     from heldout.scoring.frames import errors_in
     from heldout.tables.reading import read_table
 
+    if report:
+        from heldout.report.writing import check_report
+
+        check_report(report, lang)
     table = read_table(file, reading.options())
     show_notes(table.notes)
     columns = PredictionTable(
@@ -97,16 +98,20 @@ def score(
         "task": task,
         "classes": classes,
         "threshold": threshold,
-        "min_recall": min_recall,
-        "min_precision": min_precision,
-        "best_f1": best_f1,
+        **given(goal),
     }
+    result: Score | Comparison
     with errors_in(table.name):
         if len(said or chances) > 1:
-            show(api.compare(columns.truth, said, chances, **shared), json)
+            result = api.compare(columns.truth, said, chances, **shared)
         else:
             only = [next(iter(each.values()), None) for each in (said, chances)]
-            show(api.score(columns.truth, *only, **shared), json)
+            result = api.score(columns.truth, *only, **shared)
+    if report:
+        from heldout.report.writing import write_report
+
+        write_report(result, report, lang)
+    show(result, json)
 
 
 def plan(
@@ -124,9 +129,12 @@ def plan(
     pilot_rows: int | None = None,
     pilot_groups: int | None = None,
     confidence: float = 0.95,
+    study: Folder = None,
     json: Json = False,
 ) -> None:
     """Say how many test rows a margin or a gain needs, or what margin a test will have.
+
+    With no question, or with --study, the answer is for a study's test rows.
 
     Parameters
     ----------
@@ -159,20 +167,25 @@ def plan(
     """
     from heldout.scoring import sizing
 
-    pilot = None
+    question: dict[str, Any] = {"metric": metric, "margin": margin, "gain": gain, "rows": rows}
+    guesses: dict[str, Any] = {
+        "expected": expected,
+        "positive_share": positive_share,
+        "disagreement": disagreement,
+        "group_size": group_size,
+    }
     if (pilot_margin, pilot_rows, pilot_groups) != (None, None, None):
-        pilot = sizing.Pilot(pilot_margin or 0, pilot_rows, pilot_groups, confidence)
-    result = sizing.plan(
-        metric,
-        margin=margin,
-        gain=gain,
-        rows=rows,
-        expected=expected,
-        positive_share=positive_share,
-        disagreement=disagreement,
-        group_size=group_size,
-        correlation=correlation,
-        pilot=pilot,
-        confidence=confidence,
-    )
-    show(result, json)
+        guesses["pilot"] = sizing.Pilot(pilot_margin or 0, pilot_rows, pilot_groups, confidence)
+    guessed = any(value is not None for value in guesses.values())
+    if study and guessed:
+        raise InputError(
+            "A study is planned from its own validation score. Leave out --study, or give only "
+            "--metric, --margin, --gain or --rows with it."
+        )
+    if study or not (guessed or (margin, gain, rows) != (None, None, None)):
+        with opened(study) as own:
+            show(own.plan(**question, confidence=confidence), json)
+    else:
+        show(
+            sizing.plan(**question, **guesses, correlation=correlation, confidence=confidence), json
+        )

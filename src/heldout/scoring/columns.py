@@ -74,17 +74,17 @@ def encode(
     if truth.is_empty():
         raise InputError("There are no rows to score. Give at least one.")
     if truth.has_nulls():
-        raise frames.missing_at(truth, truth.is_null().to_numpy())
-    said = [model.predicted for model in models.values() if model.predicted is not None]
+        raise frames.missing_at(truth)
+    said = [model.predicted.alias("") for model in models.values() if model.predicted is not None]
     has_chances = any(model.chances for model in models.values())
     if task is not None or regression is None:
         signs = task or has_chances or positive is not None or classes is not None
-        regression = task == "regression" if signs else is_regression(truth, said)
+        regression = task == "regression" if signs else is_regression(truth.alias(""), said)
     if regression:
         return _as_numbers(truth, models)
     named = list(classes) if classes is not None else _implied_classes(truth, models)
     labels = labels_of(truth, said, named, task, positive)
-    recoded = frames.encoded(labels.uniques, labels.target)
+    recoded = frames.encoded(labels.uniques.alias(truth.name), labels.target)
     in_order = np.array_equal(recoded, np.arange(len(recoded)))
     codes = labels.of_row if in_order else recoded[labels.of_row]
     order = recoded if len(set(recoded.tolist())) == len(labels.target.classes) else None
@@ -129,7 +129,7 @@ def _implied_classes(truth: pl.Series, models: Mapping[str, RawModel]) -> list[o
     model = max(models.values(), key=lambda model: len(model.chances))
     if len(model.chances) < 2:
         return []
-    distinct = label_text(truth.unique())
+    distinct = label_text(truth.alias("").unique())
     if len(model.chances) <= len(distinct):
         return []
     if model.labelled:
@@ -237,15 +237,15 @@ def _clearly_follows(chance: Array, members: Array) -> bool:
 
 def _complete(values: pl.Series) -> pl.Series:
     if values.has_nulls():
-        raise frames.missing_at(values, values.is_null().to_numpy())
+        raise frames.missing_at(values)
     return values
 
 
 def _times(values: pl.Series) -> Array:
     if values.dtype.is_numeric() or values.dtype.is_temporal():
-        return values.to_physical().to_numpy()
+        return values.alias("").to_physical().to_numpy()
     # Only year-first dates are safe to read without being told their format.
-    text = values.cast(pl.String)
+    text = values.alias("").cast(pl.String)
     numbers = text.cast(pl.Float64, strict=False)
     if not numbers.has_nulls():
         return numbers.to_numpy()

@@ -56,8 +56,13 @@ class Confusion:
             each = portion * inverse(self.true_total + self.predicted_total - self.hits)
             return Field(each[self.truth] + ~self.right * each[self.predicted], self.cells)
 
-        capped = bool(divisor[averaged].min() < THIN_CLASS * self.row_weight)
+        thin = bool(divisor[averaged].min() < THIN_CLASS * self.row_weight)
+        capped = thin or self._seldom_found(averaged)
         return Measured(rates[averaged].mean(), scale, slope, stake, capped=capped)
+
+    def _seldom_found(self, classes: Array) -> bool:
+        """A class with hardly a hit shows no variance, however unsure its rate is."""
+        return bool(self.hits[classes].min() < THIN_CLASS / 2 * self.row_weight)
 
     def mcc(self) -> Measured:
         true, said = self.true_total / self.total, self.predicted_total / self.total
@@ -71,9 +76,11 @@ class Confusion:
             step = less_a_row(self.total, self.row_weight)
             return Field((covariance / root - value * rarity) / step, self.cells)
 
-        return Measured(
-            np.clip(value, -1, 1), "correlation", slope, lambda: Field(rarity, self.cells)
+        stake, capped = (
+            Field(rarity, self.cells),
+            self.classes == 2 and self._seldom_found(true > 0),
         )
+        return Measured(np.clip(value, -1, 1), "correlation", slope, lambda: stake, capped=capped)
 
 
 def _pairs(truth: Array, predicted: Array, classes: int) -> tuple[Array, Array, Array]:

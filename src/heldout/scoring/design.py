@@ -9,10 +9,12 @@ from heldout.scoring.influence import Field, Measured, dot
 from heldout.scoring.inputs import Array, Units, taken
 from heldout.scoring.results import Unit
 
-TIME_BLOCKS = 10
-_PIECES_A_BLOCK = 4
+TIME_BLOCKS = 8
+_PIECES_A_BLOCK = 5
 _MOST_MEMORY = 0.8
 _HIDDEN_TAIL = 5
+_LEAST_FREEDOM = 3
+"""Tails and memory take no more than this leaves: below it, limits grow too wide to read."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ Deviate = Callable[[Array | None], Deviations | None]
 
 @dataclass(frozen=True)
 class Design:
-    """Each row's group, its piece of time (four pieces make a block), and its weight."""
+    """Each row's group, its piece of time (five pieces make a block), and its weight."""
 
     group: Array | None = None
     piece: Array | None = None
@@ -62,8 +64,12 @@ class Design:
         return cls(group, piece, block, units.weight)
 
     @property
+    def by_row(self) -> bool:
+        return self.group is None and self.block is None
+
+    @property
     def plain(self) -> bool:
-        return self.group is None and self.block is None and self.weight is None
+        return self.by_row and self.weight is None
 
     def describe(self, rows: int) -> tuple[Unit, int]:
         """The kind of unit and how many there are. With groups and time, groups are counted."""
@@ -107,7 +113,7 @@ class Design:
         elif stake is not None and stake.cells is not None:
             parts = stake.cells.count * stake.values
             capacity = float(parts.sum()) ** 2 / dot(parts, stake.values)
-        if (self.group is None and self.block is None) or not spread.variance:
+        if self.by_row or not spread.variance:
             return capacity
         # Dependent rows are worth less, by the factor that their dependence adds to the variance.
         alone = measured.slope if weight is None else Field(measured.slope.by_row() * weight)
@@ -137,7 +143,7 @@ def _summary(deviations: Deviations | None) -> Spread | None:
     units = deviations.units
     freedom = second * second / fourth if 0 < fourth < np.inf else units
     # Satterthwaite's figure is twice this ratio, but a few large values hide their own tail.
-    freedom = min(max(freedom, 2 * freedom - _HIDDEN_TAIL), units - 1)
+    freedom = min(max(freedom, 2 * freedom - _HIDDEN_TAIL, _LEAST_FREEDOM), units - 1)
     return Spread(second * (units - 1) / units, deviations.effective, freedom)
 
 
@@ -157,15 +163,14 @@ def _with_memory(spread: Spread | None, pieces: Deviations | None) -> Spread | N
     if spread is None or pieces is None or not pieces.falls.values.any():
         return spread
     values = pieces.falls.values
-    # A short series understates its own correlation, by about (1 + 3r) / n.
+    # A short series understates its correlation by (1 + 3r) / n; noise hides about 3r / n more.
     measured = float(values[1:] @ values[:-1] / (values @ values))
-    memory = min(max(measured + (1 + 3 * measured) / len(values), 0), _MOST_MEMORY)
+    memory = min(max(measured + (1 + 6 * measured) / len(values), 0), _MOST_MEMORY)
     length = _PIECES_A_BLOCK
     seen = 1 - 2 * memory * (1 - memory**length) / (length * (1 - memory**2))
-    effective = 1 + (spread.effective - 1) * seen**2
-    return Spread(
-        spread.variance / seen, effective, min(spread.tail_freedom, max(effective - 1, 1)), memory
-    )
+    freedom = max((spread.effective - 1) * seen**2, min(spread.effective - 1, _LEAST_FREEDOM))
+    tail_freedom = min(spread.tail_freedom, max(freedom, _LEAST_FREEDOM))
+    return Spread(spread.variance / seen, 1 + freedom, tail_freedom, memory)
 
 
 def _crossed(groups: Spread | None, time: Spread, both: Spread | None) -> Spread | None:

@@ -57,7 +57,7 @@ def evaluate(
     rows = Rows(target, truth, predictions, units, threshold)
     if (kept := rows.with_weight()) is not None:
         rows, baseline = rows.take(kept), baseline and baseline.take(kept)
-        by = by and (by[0], by[1].gather(kept))
+        by = by and (by[0], by[1].alias("").gather(kept))
     sample = rows.sample()
     wanted = _wanted(sample, metrics, headline)
     headline = headline or headline_metric(target.task, _is_skewed(sample), list(wanted))

@@ -47,7 +47,7 @@ class PredictionTable:
         columns = [self._frame.get_column(name) for name in self._group]
         if len(columns) < 2:
             return columns[0] if columns else None
-        ranks = [values.rank("dense").cast(pl.String) for values in columns]
+        ranks = [values.alias("").rank("dense").cast(pl.String) for values in columns]
         return (
             pl.select(pl.concat_str(ranks, separator=" ")).to_series().alias("+".join(self._group))
         )
@@ -77,7 +77,7 @@ class PredictionTable:
 
     def _are_classes(self, names: Sequence[str]) -> bool:
         named = set(label_text(pl.Series([class_in_name(name) for name in names])))
-        return set(label_text(self.truth.drop_nulls().unique())) <= named
+        return set(label_text(self.truth.alias("").drop_nulls().unique())) <= named
 
 
 def _by_convention(table: Table) -> tuple[list[str], list[str]]:

@@ -55,10 +55,11 @@ def errors_in(where: str) -> Iterator[None]:
 
 def encoded(values: pl.Series, target: Target) -> Array:
     """Class codes or numbers, with none missing."""
+    unnamed = values.alias("")
     try:
         codes = encode_labels(values, Target(values.name, target.task, target.classes))
     except InputError as error:
-        if target.classes and values.dtype.is_float() and (values != values.round()).any():
+        if target.classes and values.dtype.is_float() and (unnamed != unnamed.round()).any():
             hint = "If these are probabilities, give them as such and not as predicted classes."
             raise InputError(f"{error} {hint}") from None
         raise
@@ -73,8 +74,8 @@ def encoded(values: pl.Series, target: Target) -> Array:
     return codes
 
 
-def missing_at(values: pl.Series, lacking: Array) -> InputError:
-    rows = np.flatnonzero(lacking)
+def missing_at(values: pl.Series, lacking: Array | None = None) -> InputError:
+    rows = np.flatnonzero(values.alias("").is_null().to_numpy() if lacking is None else lacking)
     others = f", one of {len(rows):,} such rows" if len(rows) > 1 else ""
     return InputError(
         f"Row {rows[0] + 1:,} of {values.name!r} is missing or NaN{others}. "
@@ -91,7 +92,7 @@ def numbers_within(values: pl.Series, most: float, rule: str) -> Array:
         return numbers
     row = int(np.argmin((numbers >= 0) & (numbers <= most)))
     if values[row] is None:
-        raise missing_at(values, values.is_null().to_numpy())
+        raise missing_at(values)
     raise InputError(f"Row {row + 1:,} of {values.name!r} is {values[row]!r}, but {rule}.")
 
 

@@ -2,8 +2,7 @@
 
 import math
 from dataclasses import dataclass
-
-from scipy.special import ndtri, stdtrit
+from statistics import NormalDist
 
 from heldout.phrases import Phrase, say
 from heldout.scoring.design import Design, Spread
@@ -14,6 +13,7 @@ _ROUNDING = 1e-26
 """A variance below this, relative to the value's square, is rounding error."""
 _MOST_EXPONENT = 30.0
 _PARTIAL_MISS = 0.5
+_MANY = 500
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,28 @@ class Judged:
 
 
 def normal_point(confidence: float) -> float:
-    return float(ndtri(0.5 + confidence / 2))
+    return -NormalDist().inv_cdf((1 - confidence) / 2)
 
 
 def student_point(confidence: float, freedom: float) -> float:
+    if freedom >= _MANY:
+        # The first term of the expansion is right to 1 part in 10,000, and spares a slow import.
+        point = normal_point(confidence)
+        return point + (point**3 + point) / (4 * freedom)
+    from scipy.special import stdtrit
+
     return float(stdtrit(max(freedom, 1), 0.5 + confidence / 2))
+
+
+def tail_point(confidence: float, spread: Spread) -> float:
+    """The critical value when a few units may dominate.
+
+    Their allowance is a rule of thumb for 95%. Beyond that it grows as the normal point does.
+    """
+    usual = min(confidence, 0.95)
+    allowance = student_point(usual, spread.tail_freedom) / normal_point(usual)
+    ordinary = student_point(confidence, max(spread.effective - 1, spread.tail_freedom))
+    return max(allowance * normal_point(confidence), ordinary)
 
 
 def wilson(share: float, slack: float) -> tuple[float, float]:
@@ -62,7 +79,7 @@ def judge(measured: Measured | Phrase, design: Design, rows: int, confidence: fl
     if measured.scale in ("loss", "r2"):
         limits = _loss_limits(measured, spread, capacity, confidence)
     else:
-        limits = _share_limits(measured, spread, capacity, confidence, design.plain)
+        limits = _share_limits(measured, spread, capacity, confidence, design)
     value = measured.value
     if limits is None:
         return Judged(Estimate(value, reason=no_variation()), spread)
@@ -75,7 +92,7 @@ def _loss_limits(
     """Symmetric on the log scale, and wider the more that a few units dominate."""
     loss = 1 - measured.value if measured.scale == "r2" else measured.value
     if loss > 0 and not is_steady(spread, loss):
-        reach = student_point(confidence, spread.tail_freedom) * math.sqrt(spread.variance) / loss
+        reach = tail_point(confidence, spread) * math.sqrt(spread.variance) / loss
         factor = math.exp(min(reach, _MOST_EXPONENT))
         low, high = loss / factor, loss * factor
     elif measured.miss:
@@ -89,7 +106,7 @@ def _loss_limits(
 
 
 def _share_limits(
-    measured: Measured, spread: Spread, capacity: float, confidence: float, plain: bool
+    measured: Measured, spread: Spread, capacity: float, confidence: float, design: Design
 ) -> tuple[float, float]:
     """Wilson's interval, at the number of independent rows that the variance is worth."""
     share, variance, scale = measured.value, spread.variance, measured.scale
@@ -101,13 +118,17 @@ def _share_limits(
     if scale == "macro_f1" and (steady or measured.capped):
         capacity /= 2  # One error counts against two classes.
     worth = spread.effective if steady else share * (1 - share) / variance
-    point, counted = student_point(confidence, spread.effective - 1), scale in ("proportion", "f1")
-    if plain and counted:
+    freedom = spread.effective - 1
+    if not design.by_row:
+        # Few and skewed units lie between what their sizes allow and what their tails do.
+        freedom = math.sqrt(freedom * min(freedom, spread.tail_freedom))
+    point, counted = student_point(confidence, freedom), scale in ("proportion", "f1")
+    if design.plain and counted:
         low, high = wilson(share, normal_point(confidence) ** 2 / capacity)
     elif worth <= capacity or counted or steady or measured.capped:
         low, high = wilson(share, point**2 / min(worth, capacity))
     else:
-        claimed = max(student_point(confidence, spread.tail_freedom), point) ** 2 / worth
+        claimed = max(tail_point(confidence, spread), point) ** 2 / worth
         low, high = _beyond_capacity(share, claimed, point**2 / capacity)
     if scale in ("f1", "macro_f1"):
         return 2 * low / (1 + low), 2 * high / (1 + high)

@@ -11,7 +11,7 @@ from heldout.phrases import say
 from heldout.scoring.design import Design, Deviate, Deviations
 from heldout.scoring.influence import Field
 from heldout.scoring.inputs import Array
-from heldout.scoring.intervals import Judged, is_steady, no_variation, student_point, too_few_units
+from heldout.scoring.intervals import Judged, is_steady, no_variation, tail_point, too_few_units
 from heldout.scoring.results import Estimate
 from heldout.scoring.sample import Sample
 
@@ -58,7 +58,7 @@ def judge_own(
         return Judged(Estimate(value, reason=too_few_units())), deviate
     if is_steady(spread, value):
         return Judged(Estimate(value, reason=no_variation()), spread), deviate
-    reach = student_point(confidence, spread.tail_freedom) * math.sqrt(spread.variance)
+    reach = tail_point(confidence, spread) * math.sqrt(spread.variance)
     return Judged(Estimate(value, value - reach, value + reach), spread), deviate
 
 

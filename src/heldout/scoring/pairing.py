@@ -11,7 +11,7 @@ from heldout.scoring.intervals import (
     Judged,
     is_steady,
     normal_point,
-    student_point,
+    tail_point,
     too_few_units,
 )
 from heldout.scoring.results import Estimate, Verdict
@@ -38,7 +38,7 @@ def paired(
         return _unpaired(gap, first, second)
     if is_steady(spread, first.value):
         return Estimate(gap, reason=_inseparable())
-    reach = student_point(confidence, spread.tail_freedom) * math.sqrt(spread.variance)
+    reach = tail_point(confidence, spread) * math.sqrt(spread.variance)
     return Estimate(gap, gap - reach, gap + reach)
 
 

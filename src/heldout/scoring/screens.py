@@ -128,19 +128,22 @@ def _verdict(score: Score) -> str:
     if not gap.value:
         evidence = f"{name} is the same"
     elif gap.low is not None:
-        chance = "within" if score.verdict == "no-better" else "more than"
-        evidence += f", {chance} what chance explains"
+        chance = "within the reach of" if score.verdict == "no-better" else "beyond"
+        evidence += f", {chance} chance"
     return f"{opening} than the baseline, which {_guess(score)}: {evidence}."
 
 
 def _meaning(score: Score) -> str:
     units = {
         "row": "",
-        "group": f", judged by the {score.units:,} groups and not by single rows",
-        "time block": f", judged by {score.units} blocks of time and not by single rows",
-        "group and time block": f", judged by the {score.units:,} groups and by blocks of time",
+        "group": f", judged by {score.units:,} groups",
+        "time block": f", judged by {score.units} blocks of time",
+        "group and time block": f", judged by {score.units:,} groups and by time",
     }[score.unit]
-    return f"An interval is where the score on new data like these is likely to lie{units}."
+    # A few copies of rows make groups too, which the user never declared.
+    if score.unit == "group" and score.units > 0.75 * score.rows:
+        units = ""
+    return f"The interval is where the score on new data like these should lie{units}."
 
 
 def _cut(score: Score) -> str:
