@@ -1,21 +1,16 @@
 """Where fits are made. Each worker has one bench, which prepares a fold once and reuses it."""
 
 import math
-import sys
 import time
-import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from threading import Event, Lock
-from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from heldout.errors import HeldoutError, InputError
+from heldout.selection.calm import loop_threads
 from heldout.selection.encoding.source import Source
 from heldout.selection.features import Features, fit_features
 from heldout.selection.inner import sampled
@@ -47,7 +42,7 @@ class Bench:
         clock = Clock(time.monotonic() + (task.seconds or math.inf), self.cancelled)
         start = time.monotonic()
         try:
-            with calm(self._threads):
+            with loop_threads(self._threads):
                 if task.candidate.learner == "baseline":
                     return self._baseline(task.fold)
                 features, train, check = self.fold(task.fold, task.candidate.rows)
@@ -128,22 +123,6 @@ class Bench:
         return np.array(predictions, np.float32 if classes else np.float64, order="C")
 
 
-@contextmanager
-def calm(threads: int = 1) -> Iterator[None]:
-    """No warnings, no printing among the results, and no threads beyond our own.
-
-    Sums are then made in one order, so a fit is the same on any worker.
-    """
-    limits = _thread_pools().limit(limits={"blas": 1, "openmp": threads})
-    with limits, warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
-        yield
-
-
 def described(error: BaseException) -> str:
     kind = "" if isinstance(error, HeldoutError) else f"{type(error).__name__}: "
     return " ".join(f"{kind}{error}".split())[:_LONGEST_ERROR]
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()

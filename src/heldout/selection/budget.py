@@ -59,9 +59,7 @@ class Budget:
 
 
 def _row_size(problem: Problem) -> float:
-    sample = problem.features.gather_every(problem.features.height // 1000 + 1)
-    texts = (column for column in sample if column.dtype == pl.String)
-    lengths = np.array([column.str.len_chars().clip(0, 4000).sum() for column in texts]) / len(
-        sample
-    )
-    return sample.width + float(lengths[lengths > 20].sum()) / 2
+    sample = problem.sample(1000)
+    texts = (column.str.len_chars().clip(0, 4000) for column in sample if column.dtype == pl.String)
+    lengths = np.array([column.sum() / len(column) for column in texts])
+    return len(sample) + float(lengths[lengths > 20].sum()) / 2

@@ -9,8 +9,9 @@ import polars as pl
 from heldout.errors import InputError, listed
 from heldout.phrases import Phrase, say
 from heldout.results import Progress
-from heldout.selection.bench import Bench, calm
+from heldout.selection.bench import Bench
 from heldout.selection.budget import Budget
+from heldout.selection.calm import calm
 from heldout.selection.conclusion import conclude
 from heldout.selection.diagnosis.gaps import check_best_possible
 from heldout.selection.encoding.texts import string_kind
@@ -121,7 +122,7 @@ class Contest:
 def _shape(judge: Judge, budget: Budget, most_rows: int | None) -> Shape:
     problem = judge.problem
     train = problem.folds[-1][0]
-    sample = problem.features[train[:: len(train) // 2000 + 1]]
+    sample = problem.sample(2000)
     labels = problem.labels
     is_count = not problem.classes and labels.min() >= 0 and labels.std() > 0.5 * labels.mean()
     return Shape(

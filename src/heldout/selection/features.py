@@ -199,17 +199,17 @@ def fit_features(
 def _learn_column(features: Features, source: Source, name: str) -> None:
     column = source.column(name)
     if column.dtype != pl.String:
-        if is_row_number(column):
+        if is_row_number(name, column):
             features.ignored.append(name)
         else:
-            features.numbers += learn_numbers(column)
+            features.numbers += learn_numbers(name, column)
         return
     kind = string_kind(column)
-    category = Category.learn(column)
+    category = Category.learn(name, column)
     if kind == "category" and holds_numbers(column):
-        features.numbers += learn_numbers(column)
+        features.numbers += learn_numbers(name, column)
     if kind == "text":
-        features.numbers += learn_numbers(column)
+        features.numbers += learn_numbers(name, column)
         if len((vocabulary := Vocabulary.learn(source, name)).buckets):
             features.texts.append(vocabulary)
         # Of text that seldom repeats, the n-grams say all that the levels would.

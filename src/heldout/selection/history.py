@@ -44,6 +44,9 @@ class History:
         earlier = sorted(earlier, key=lambda entry: entry[0].number)
         self.all = [self._judged(*entry) for entry in earlier]
         self.earlier = len(self.all)
+        # If nothing worked, the cause may lie outside the models, and have been mended since.
+        in_vain = not self.shortlist
+        self._worth_a_retry = {tried for tried in self.all if in_vain or tried.trial.cut_short}
         self.fits: dict[tuple[bytes, int, int | None], Fitted] = {}
         self._features: dict[tuple[int, int | None], Features] = {}
 
@@ -59,8 +62,7 @@ class History:
     @property
     def settled(self) -> list[Tried]:
         """Those that need not be tried again."""
-        worth_a_retry = {tried for tried in self.all[: self.earlier] if tried.trial.cut_short}
-        return [tried for tried in self.relevant if tried not in worth_a_retry]
+        return [tried for tried in self.relevant if tried not in self._worth_a_retry]
 
     @property
     def shortlist(self) -> list[Tried]:

@@ -1,6 +1,8 @@
 """A fitted model, and how a recipe becomes one again."""
 
+import os
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ import polars as pl
 
 from heldout.errors import InputError, listed
 from heldout.scoring.inputs import Predictions, positive_code
+from heldout.selection.calm import calm
 from heldout.selection.diagnosis.results import LearningCurve
 from heldout.selection.encoding.source import Source
 from heldout.selection.features import Features
@@ -149,13 +152,8 @@ def _bench_for(recipe: Recipe, problem: Problem, own_models: Iterable[Any]) -> "
 
 
 def _fitted(bench: "Bench", tasks: list[list[Task]]) -> list[list[Fitted]]:
-    from joblib import Parallel, delayed
-
-    from heldout.selection.bench import calm
-
-    with calm():
-        jobs = (delayed(bench.run)(task) for member in tasks for task in member)
-        outcomes = iter(Parallel(-1, backend="threading")(jobs))
+    with calm(), ThreadPoolExecutor(os.cpu_count()) as threads:
+        outcomes = threads.map(bench.run, [task for member in tasks for task in member])
 
     def checked(task: Task) -> Fitted:
         outcome = next(outcomes)

@@ -151,7 +151,7 @@ def _check_estimator(estimator: Any, space: Space) -> None:
     needed = ("fit", "predict", "get_params", "set_params")
     if inspect.isclass(estimator):
         raise InputError(f"{estimator.__name__} is a class. Give {estimator.__name__}() instead.")
-    if not all(hasattr(estimator, name) for name in needed):
+    if not all(name in dir(type(estimator)) or hasattr(estimator, name) for name in needed):
         raise InputError(
             f"A {type(estimator).__name__} is not a scikit-learn-compatible estimator: it needs "
             "fit, predict, get_params and set_params. To score any other model, use `validate`."

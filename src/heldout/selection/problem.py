@@ -52,6 +52,12 @@ class Problem:
         """How many classes there are; 0 for regression."""
         return len(self.target.classes)
 
+    def sample(self, most: int) -> list[pl.Series]:
+        """Each column, at evenly spaced training rows of the last fold."""
+        train = self.folds[-1][0]
+        rows = self.features[train[:: len(train) // most + 1]]
+        return [column.alias("values") for column in rows]
+
     @property
     def rolls_forward(self) -> bool:
         """Whether the folds are steps in time, so that none has trained on the latest rows."""

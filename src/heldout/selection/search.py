@@ -43,14 +43,21 @@ def select(
     this problem returned; its fits need not be made again. The budget counts from `started`, a
     reading of `time.monotonic`.
     """
-    budget = Budget.of(problem, options, time.monotonic() if started is None else started)
-    own = as_own_models(own_models)
+    started = time.monotonic() if started is None else started
+    given = list(own_models)
+    own = as_own_models(given)
     if not own and not options.learners:
         raise InputError("There is nothing to try. Name a learner, or give a model with --model.")
     if not problem.folds or not all(len(train) and len(held) for train, held in problem.folds):
         raise InputError("Choosing a model needs validation rows or folds. Split with --folds 5.")
-    earlier = journal.earlier()
-    with closing(_pool(problem, options, own, executor, budget, len(earlier))) as pool:
+    budget, earlier = Budget.of(problem, options, started), journal.earlier()
+    if executor is None:
+        # A model from the command line gets a process however short the search, in case it crashes.
+        apart = _is_long(problem, budget, len(earlier)) or any(isinstance(m, str) for m in given)
+        pool: Pool = LocalPool(problem, own, options.workers, apart)
+    else:
+        pool = _pool_on(executor, problem, own, options.workers)
+    with closing(pool):
         # Imported only now, so that the workers load scikit-learn while this process does.
         from heldout.selection.contest import Contest
 
@@ -58,23 +65,19 @@ def select(
         return contest.run(earlier_model, progress)
 
 
-def _pool(
-    problem: Problem,
-    options: SearchOptions,
-    own: Sequence[OwnModel],
-    executor: Executor | str | None,
-    budget: Budget,
-    earlier_trials: int,
-) -> Pool:
-    if isinstance(executor, str):
-        if find_spec("distributed") is None:
-            raise InputError("--scheduler needs Dask. Install it with: pip install '.[dask]'")
-        from heldout.selection.workers.cluster import ClusterPool
-
-        return ClusterPool(problem, own, executor, options.workers)
-    if executor is not None:
-        slots = options.workers or getattr(executor, "_max_workers", None) or cpu_count() or 1
-        return Pool(problem, own, [Lane(executor, slots)])
+def _is_long(problem: Problem, budget: Budget, earlier_trials: int) -> bool:
     trials = budget.trials - (0 if budget.is_default else earlier_trials)
-    long = budget.seconds >= _LONG_SECONDS and trials * max(len(problem.labels), 1000) >= _LONG_WORK
-    return LocalPool(problem, own, options.workers, long)
+    return budget.seconds >= _LONG_SECONDS and trials * max(len(problem.labels), 1000) >= _LONG_WORK
+
+
+def _pool_on(
+    executor: Executor | str, problem: Problem, own: Sequence[OwnModel], workers: int | None
+) -> Pool:
+    if not isinstance(executor, str):
+        slots = workers or getattr(executor, "_max_workers", None) or cpu_count() or 1
+        return Pool(problem, own, [Lane(executor, slots)])
+    if find_spec("distributed") is None:
+        raise InputError("--scheduler needs Dask. Install it with: pip install '.[dask]'")
+    from heldout.selection.workers.cluster import ClusterPool
+
+    return ClusterPool(problem, own, executor, workers)

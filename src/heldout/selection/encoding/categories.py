@@ -20,13 +20,13 @@ class Category:
     counts: Array
 
     @classmethod
-    def learn(cls, column: pl.Series) -> "Category | None":
+    def learn(cls, name: str, column: pl.Series) -> "Category | None":
         """None if the column tells no rows apart."""
         tally = column.alias("level").value_counts(name="rows").filter(pl.col("rows") >= 2)
         tally = tally.sort("rows", "level", descending=[True, False]).head(_MOST_LEVELS)
         if tally.is_empty() or tally["rows"][0] == len(column):
             return None
-        return cls(column.name, tally["level"].to_list(), tally["rows"].to_numpy())
+        return cls(name, tally["level"].to_list(), tally["rows"].to_numpy())
 
     def codes(self, column: pl.Series) -> Array:
         """Positions in `levels`; `UNKNOWN` for a value that training met once or never."""

@@ -53,12 +53,12 @@ class Number:
         return np.asarray(np.clip(scaled, -_LARGEST, _LARGEST, out=scaled))
 
 
-def learn_numbers(column: pl.Series) -> list[Number]:
+def learn_numbers(name: str, column: pl.Series) -> list[Number]:
     """The readings of a column that vary among these rows."""
     readings = _DATE_READINGS if column.dtype == pl.Datetime else ("value",)
     if column.dtype == pl.String:
         readings = ("digits",) if holds_numbers(column) else ("length",)
-    return [number for reading in readings if (number := _learn(column, reading))]
+    return [number for reading in readings if (number := _learn(name, column, reading))]
 
 
 def holds_numbers(column: pl.Series) -> bool:
@@ -68,12 +68,12 @@ def holds_numbers(column: pl.Series) -> bool:
     return _READINGS["digits"](sample).null_count() < 0.1 * len(sample)
 
 
-def is_row_number(column: pl.Series) -> bool:
+def is_row_number(name: str, column: pl.Series) -> bool:
     """Distinct whole numbers, close together, under a name such as `id` or `PassengerId`.
 
     They say only how the file was sorted, which is often by the label.
     """
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     if column.dtype != pl.Float64 or column.has_nulls() or not _ID_NAME.search(words):
         return False
     values = column.to_numpy()
@@ -81,7 +81,7 @@ def is_row_number(column: pl.Series) -> bool:
     return bool(is_dense) and column.n_unique() == len(column)
 
 
-def _learn(column: pl.Series, reading: str) -> Number | None:
+def _learn(name: str, column: pl.Series, reading: str) -> Number | None:
     values = _read(column, reading)
     present = values[~np.isnan(values)]
     has_missing = len(present) < len(values)
@@ -96,7 +96,7 @@ def _learn(column: pl.Series, reading: str) -> Number | None:
     scale = reach * (((np.clip(sample, low, high) - centre) / reach).std() or 1.0)
     quantiles = np.clip(sample[np.linspace(0, len(sample) - 1, _PIECES + 1).astype(int)], low, high)
     scaled = ((quantiles - centre) / scale).astype(np.float32)
-    return Number(column.name, reading, float(centre), float(scale), has_missing, scaled)
+    return Number(name, reading, float(centre), float(scale), has_missing, scaled)
 
 
 def _read(column: pl.Series, reading: str) -> Array:

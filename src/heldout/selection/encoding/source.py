@@ -22,7 +22,8 @@ class Source:
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
 
     def column(self, name: str) -> pl.Series:
-        column = self.table.get_column(name)
+        """Under another name, since Polars takes one such as `^a$` for a pattern."""
+        column = self.table.get_column(name).alias("values")
         return column if self.rows is None else column.gather(self.rows)
 
     def ngrams(self, name: str) -> sparse.csr_array:
@@ -30,5 +31,5 @@ class Source:
         if name not in self._ngrams:
             if 10 * len(self) < len(self.table):
                 return hashed_ngrams(self.column(name))
-            self._ngrams[name] = hashed_ngrams(self.table.get_column(name))
+            self._ngrams[name] = hashed_ngrams(Source(self.table).column(name))
         return self._ngrams[name] if self.rows is None else self._ngrams[name][self.rows]

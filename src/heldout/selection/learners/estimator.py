@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from scipy.special import expit, softmax
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 
+from heldout.errors import InputError
 from heldout.selection.features import Views
 from heldout.selection.learners.base import Fit, Lesson, SeenClasses, Shape
 from heldout.selection.learners.hidden_splits import ROW_INDEX, TrainingRows, obeying
@@ -75,6 +76,7 @@ class OwnEstimator:
         train, seen = lesson.train, SeenClasses.of(lesson)
         chosen = clone(actual(self.model.searched, params), safe=False)
         estimator = clone(self.model.estimator).set_params(**chosen)
+        _check_kind(estimator, lesson)
         parts = _parts(estimator)
         for part in parts:
             _prepare(part, lesson, seen)
@@ -89,6 +91,16 @@ class OwnEstimator:
         labels = pd.Series(seen.compact(train.labels), index, name=lesson.target.name)
         estimator.fit(_given(train.views, reads).set_axis(index), labels)
         return Fit(EstimatorPredictor(estimator, reads, seen))
+
+
+def _check_kind(estimator: Any, lesson: Lesson) -> None:
+    is_tagged = hasattr(estimator, "__sklearn_tags__")
+    if is_tagged and (is_regressor if lesson.classes else is_classifier)(estimator):
+        predicts = "amounts" if lesson.classes else "classes"
+        raise InputError(
+            f"It predicts {predicts}, and the task is {lesson.target.task}. "
+            "Give the other kind of model, or name the right task with --task."
+        )
 
 
 def _parts(estimator: Any) -> list[Any]:
@@ -134,12 +146,11 @@ def _input_of(estimator: Any, parts: list[Any], asked: str) -> Input:
 def _given(views: Views, reads: Input) -> Any:
     if reads == "numbers":
         return _numbers(views)
-    columns = [views.source.column(name) for name in views.features.columns]
+    columns = {name: views.source.column(name) for name in views.features.columns}
     if reads == "text":
-        texts = pl.DataFrame([column for column in columns if column.dtype == pl.String])
-        joined = texts.select(pl.concat_str(pl.all(), separator=" ", ignore_nulls=True))
-        return pd.Series(joined.to_series().to_list())
-    return pd.DataFrame({column.name: _for_pandas(column) for column in columns})
+        texts = [column for column in columns.values() if column.dtype == pl.String]
+        return pd.Series([" ".join(filter(None, row)) for row in zip(*texts, strict=True)])
+    return pd.DataFrame({name: _for_pandas(column) for name, column in columns.items()})
 
 
 def _for_pandas(column: pl.Series) -> Array:

@@ -22,27 +22,29 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_
 
 
 class LocalPool(Pool):
-    """Small fits hold Python's lock for much of their time, so a `long` search uses processes.
+    """Small fits hold Python's lock for much of their time, so a long search runs them `apart`.
 
-    They take a second to start, and meanwhile one thread is at work already. With users' models
-    there is no such thread: a process can be ended when time is up, and can crash alone.
+    Processes take a second to start, and meanwhile one thread is at work already. With users'
+    models there is no such thread: a process can be ended when time is up, and can crash alone.
     """
 
     def __init__(
-        self, problem: Problem, own_models: Sequence[OwnModel], workers: int | None, long: bool
+        self, problem: Problem, own_models: Sequence[OwnModel], workers: int | None, apart: bool
     ) -> None:
         super().__init__(problem, own_models, [])
         cells = problem.features.height * problem.features.width
         slots = workers or min(cpu_count(), max(_MOST_CELLS_AT_ONCE // cells, 2))
         self.threads = 1 if workers else max(cpu_count() // slots, 1)
         in_threads = slots
-        if long and cells <= _MOST_CELLS_FOR_PROCESSES:
+        if apart and cells <= _MOST_CELLS_FOR_PROCESSES:
             in_threads = 0 if own_models else 1
         self._threads = _Threads()
         self.lanes = [Lane(self._threads, in_threads)]
         self.lanes += [self._process() for _ in range(slots - in_threads)]
 
     def lost(self, lane: Lane, error: Exception) -> Outcome:
+        if lane.executor is self._threads:
+            raise error
         self.lanes[self.lanes.index(lane)] = self._process()
         _end(lane)
         cause = " ".join(str(error).split())[:200]
@@ -72,7 +74,15 @@ class _Threads(Executor):
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
-        thread = Thread(target=lambda: future.set_result(fn(*args, **kwargs)), daemon=True)
+        future.set_running_or_notify_cancel()
+
+        def work() -> None:
+            try:
+                future.set_result(fn(*args, **kwargs))
+            except BaseException as error:
+                future.set_exception(error)
+
+        thread = Thread(target=work, daemon=True)
         self._threads = [*filter(Thread.is_alive, self._threads), thread]
         thread.start()
         return future

@@ -5,8 +5,10 @@ import pickle
 import signal
 import threading
 import time
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from heldout.selection.calm import calm
 from heldout.selection.tasks import Outcome, Task
 
 if TYPE_CHECKING:
@@ -34,7 +36,11 @@ def run_task(token: str, task: Task, payload: bytes | None = None) -> Outcome | 
     if payload is not None:
         install(token, payload)
     bench = BENCHES.get(token)
-    return None if bench is None else bench.run(task)
+    if bench is None:
+        return None
+    # In its own process the search keeps the calm. A fit that outlives it must not prolong that.
+    with calm() if token in _installed else nullcontext():
+        return bench.run(task)
 
 
 def serve_quietly(parent: int) -> None:

@@ -1,0 +1,76 @@
+"""Choices made on validation rows must not flatter the score on those rows."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from heldout.selection.choice import choose
+from heldout.selection.ensemble import blend
+from heldout.selection.history import Tried
+from heldout.selection.inner import slices_of
+from heldout.selection.judge import Judge
+from heldout.selection.learners.stopping import StoppingPoint
+from heldout.selection.losses import mean_loss
+from heldout.selection.options import SearchOptions
+from heldout.selection.results import Candidate, Trial
+from heldout.splitting.structure import Structure
+from tests.selection.problems import curved
+
+SLICES = np.arange(100) % 5
+
+
+def guesses(seed, count):
+    """Labels of 0, and guesses that are all equally bad: their true squared error is 1."""
+    return np.zeros(100), np.random.default_rng(seed).normal(size=(count, 100))
+
+
+def test_a_stopping_point_picked_from_noise_does_not_flatter():
+    reported, picked = [], []
+    for seed in range(40):
+        truth, steps = guesses(seed, 50)
+        point = StoppingPoint(SimpleNamespace(labels=truth, slices=SLICES))
+        for step, predictions in enumerate(steps):
+            point.see(step, predictions)
+        assert point.step == np.argmin((steps**2).sum(axis=1))
+        reported.append(np.mean(point.predictions**2))
+        picked.append(np.mean(steps[point.step] ** 2))
+    assert np.mean(picked) < 0.75 and abs(np.mean(reported) - 1) < 0.08
+
+
+def test_an_ensemble_picked_from_noise_does_not_flatter():
+    reported, picked, true = [], [], []
+    for seed in range(30):
+        truth, candidates = guesses(seed, 60)
+        weights, blended = blend(list(candidates), truth, SLICES, absolute=False)
+        reported.append(np.mean(blended**2))
+        picked.append(np.mean((weights @ candidates) ** 2))
+        true.append(weights @ weights)
+    assert np.mean(picked) < 0.7 * np.mean(true) < 0.9 * np.mean(true) < np.mean(reported)
+
+
+def winner_among(**errors):
+    judge = Judge(curved(300, task="regression"), SearchOptions())
+    shortlist = []
+    for number, (name, error) in enumerate(errors.items()):
+        trial = Trial(number=number, candidate=Candidate(name, {}), status="finished", seconds=0)
+        loss = mean_loss(judge.truth + error, judge.truth)
+        shortlist.append(Tried(trial, judge.truth + error, (loss, loss)))
+    return choose(judge, shortlist).winner.name
+
+
+def test_the_simplest_within_the_tolerance_wins():
+    error, other = np.random.default_rng(0).normal(0, 0.1, size=(2, 300))
+    assert winner_among(boosting=error, linear=1.002 * error) == "linear"
+    assert winner_among(boosting=error, linear=1.005 * error) == "boosting"
+    assert winner_among(boosting=error, linear=other) == "ensemble"
+
+
+@given(st.lists(st.integers(0, 9), min_size=2, max_size=60), st.integers(0, 5))
+def test_slices_keep_groups_and_times_whole(codes, seed):
+    codes, keys = np.array(codes), np.arange(len(codes), dtype=np.uint64)
+    for structure in (Structure(keys, groups=codes), Structure(keys, time=codes * 1.0)):
+        slices = slices_of(structure, np.arange(len(codes)) % 2, seed)
+        assert len(set(zip(codes, slices, strict=True))) == len(set(codes))
+        assert set(slices) <= set(range(5))
