@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -34,6 +34,7 @@ def listed(folds):
     return [(train.tolist(), held.tolist()) for train, held in folds]
 
 
+@example([0] * 6 + [1], 3)
 @given(st.lists(st.integers(0, 6), min_size=7, max_size=200), st.integers(2, 7))
 def test_classes_and_sizes_differ_by_one_row_at_most(y, count):
     y = np.array(y).astype(str)
@@ -62,6 +63,13 @@ def test_hundreds_of_classes_with_two_groups_each_all_train():
     assert all(
         len(set(group[train] // 2)) == 300 for train, _ in Folds().split(None, group // 2, group)
     )
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_rare_classes_train_among_mostly_free_rows(count):
+    y = np.r_[np.arange(1000) % 2, 2 + np.arange(200) // 2]
+    group = np.r_[np.zeros(300, int), 1 + np.arange(900)]
+    assert all(len(set(y[train])) == 102 for train, _ in Folds(count).split(None, y, group))
 
 
 def imbalance(folds, y):

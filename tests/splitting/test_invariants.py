@@ -178,7 +178,7 @@ def test_golden_assignments(mode, expected):
 
 @pytest.mark.parametrize(
     ("grouped", "expected"),
-    [(False, [599839747, 598847004, 601283249]), (True, [599929941, 599930015, 600110044])],
+    [(False, [599824089, 598862662, 601283249]), (True, [599929941, 599930015, 600110044])],
 )
 def test_golden_folds_of_many_rows(grouped, expected):
     row = np.arange(60_000)

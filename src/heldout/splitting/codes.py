@@ -26,17 +26,27 @@ def span(codes: Codes) -> int:
     return int(codes.max(initial=0)) + 1
 
 
+def set_sizes(codes: Codes) -> NDArray[np.int32]:
+    """The rows that each code has, in a quarter of the memory that `np.bincount` takes."""
+    sizes = np.zeros(span(codes), np.int32)
+    for block in blocks(len(codes)):
+        np.add.at(sizes, codes[block].astype(np.intp), np.int32(1))
+    return sizes
+
+
 def consecutive(codes: Codes) -> tuple[Codes, Counts]:
     """The codes renumbered from 0 without gaps, in their order, and the rows that each has."""
-    counts = np.bincount(codes)
-    used = counts > 0
-    return (codes, counts) if used.all() else ((np.cumsum(used) - 1)[codes], counts[used])
+    sizes = set_sizes(codes)
+    used = sizes > 0
+    renumbered = codes if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[codes]
+    return renumbered, sizes[used].astype(np.int64)
 
 
 def lowest_keys(keys: Keys, codes: Codes, length: int) -> Keys:
     """A key for each set of rows, whatever their order."""
     lowest = np.full(length, 2**64 - 1, np.uint64)
-    np.minimum.at(lowest, codes, keys)
+    for block in blocks(len(codes)):
+        np.minimum.at(lowest, codes[block], keys[block])
     return lowest
 
 

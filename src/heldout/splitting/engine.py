@@ -3,7 +3,7 @@
 import numpy as np
 
 from heldout.errors import InputError
-from heldout.splitting.codes import Codes, Counts, PartCodes, span
+from heldout.splitting.codes import Codes, Counts, Keys, Mask, PartCodes, set_sizes, span
 from heldout.splitting.packing import Packing
 from heldout.splitting.quotas import fill_quotas, quotas
 from heldout.splitting.strata import tally
@@ -36,27 +36,39 @@ def share_out(
         placed = np.zeros((span(strata), len(sizes)), np.int64)
         check_enough(structure, ties, int(np.count_nonzero(sizes)), "parts")
     if ties is None and strata.ndim == 1:
-        table = quotas(coding.tally(strata, len(placed)), sizes, placed, not folds, seed)
+        table = quotas(coding.tally(strata, len(placed)), sizes, placed, folds, seed)
         return fill_quotas(keys, strata, table, seed)
     ties = np.arange(len(keys)) if ties is None else ties
-    alone = np.bincount(ties) == 1
-    if strata.ndim > 1 or np.count_nonzero(alone) < max(_PLENTY, len(keys) / 2):
-        return Packing(keys, ties, strata, sizes, seed).balanced(placed, folds)
+    if strata.ndim == 1:
+        is_free = (set_sizes(ties) == 1)[ties]
+        # A stratum with few free rows needs the search's care that every class can be learnt.
+        is_free &= (coding.tally(strata[is_free], len(placed)) >= 2 * len(sizes))[strata]
+        if np.count_nonzero(is_free) >= max(_PLENTY, len(keys) / 2):
+            return _around_ties(keys, ties, is_free, strata, sizes, seed, folds, placed)
+    return Packing(keys, ties, strata, sizes, seed).balanced(placed, folds)
 
-    # Most rows are free: they fill in exactly around the others, and need no search.
-    is_free = alone[ties]
-    tied = np.flatnonzero(~is_free)
-    free, free_strata = Structure(keys[is_free]), strata[is_free]
+
+def _around_ties(
+    keys: Keys,
+    ties: Codes,
+    is_free: Mask,
+    strata: Codes,
+    sizes: Counts,
+    seed: int,
+    folds: bool,
+    placed: Counts,
+) -> PartCodes:
+    """Most rows are free: they fill in exactly around the others, and need no search."""
+    counts = coding.tally(strata[is_free], len(placed))
     parts = np.empty(len(keys), np.min_scalar_type(len(sizes)))
-    if len(tied):
+    if len(tied := np.flatnonzero(~is_free)):
         packing = Packing(keys[tied], ties[tied], strata[tied], sizes, seed)
-        dealt = tally(strata[tied], packing.dealt()[packing.units], placed.shape)
-        filling = quotas(
-            coding.tally(free_strata, len(placed)), sizes, placed + dealt, not folds, seed
-        )
+        dealt = tally(strata[tied], packing.dealt(), placed.shape)
+        filling = quotas(counts, sizes, placed + dealt, folds, seed)
         parts[tied] = packing.balanced(placed + filling, folds, attempts=1)
         placed = placed + tally(strata[tied], parts[tied], placed.shape)
-    parts[is_free] = share_out(free, free_strata, sizes, seed, folds=folds, placed=placed)
+    table = quotas(counts, sizes, placed, folds, seed)
+    parts[is_free] = fill_quotas(keys[is_free], strata[is_free], table, seed)
     return parts
 
 
@@ -66,7 +78,7 @@ def check_enough(structure: Structure, ties: Codes | None, needed: int, kind: st
     elif len(np.unique(ties[:: max(1, len(ties) // (64 * needed))])) >= needed:
         return
     else:
-        units = int(np.count_nonzero(np.bincount(ties)))
+        units = int(np.count_nonzero(set_sizes(ties)))
         name, advice = "set of copies", "Add rows that differ, use --duplicates apart"
         if structure.groups is not None and not structure.known_groups:
             name = "group" if structure.copies is None else "group (copies join their groups)"

@@ -7,7 +7,7 @@ import numpy as np
 from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
-from heldout.splitting.codes import Codes, Counts, PartCodes, Rows, span
+from heldout.splitting.codes import Codes, Counts, PartCodes, Rows, set_sizes, span
 from heldout.splitting.engine import TooFewUnitsError, check_enough, share_out
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.sizes import default_size, planned_sizes, two_way
@@ -69,7 +69,7 @@ def inner_holdout(
 
 def group_count(structure: Structure) -> int | None:
     groups = structure.groups
-    return None if groups is None else int(np.count_nonzero(np.bincount(groups)))
+    return None if groups is None else int(np.count_nonzero(set_sizes(groups)))
 
 
 def _cut(

@@ -14,7 +14,7 @@ from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.scoring.planning import expected_margin
 from heldout.scoring.results import Margin
-from heldout.splitting.codes import Codes, Counts, PartCodes, span
+from heldout.splitting.codes import Codes, Counts, PartCodes, set_sizes, span
 from heldout.splitting.holdout import Assignment, assign_parts
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.strata import no_strata, strata_of, tally
@@ -119,7 +119,7 @@ def _class_notes(table: Counts, names: Sequence[str]) -> Iterator[Phrase]:
 def _size_notes(assignment: Assignment, structure: Structure, sizes: Counts) -> Iterator[Phrase]:
     parts, purged = assignment.parts, int(sizes[Part.PURGED])
     if structure.copies is not None:
-        sets = np.bincount(structure.copies)
+        sets = set_sizes(structure.copies)
         if copied := int(sets[sets > 1].sum()):
             yield say("{rows} rows have copies, and stay with them.", rows=copied)
     if purged:
@@ -138,7 +138,7 @@ def _size_notes(assignment: Assignment, structure: Structure, sizes: Counts) -> 
             "The sizes miss their aim of {aim} rows: groups and copies stay whole, and the "
             "largest has {largest} rows.",
             aim=aim,
-            largest=int(np.bincount(ties).max()),
+            largest=int(set_sizes(ties).max()),
         )
     elif structure.time is not None:
         yield say(

@@ -9,6 +9,7 @@ from heldout.splitting.codes import (
     Mask,
     PartCodes,
     Rows,
+    blocks,
     consecutive,
     lowest_keys,
     span,
@@ -34,7 +35,7 @@ class Packing:
         codes, rows = consecutive(ties)
         lots = mix(lowest_keys(keys, codes, len(rows)), seed)
         order = np.argsort(lots)
-        number = np.empty_like(order)
+        number = np.empty(len(order), np.int32)
         number[order] = np.arange(len(order))
         self.units, self.lots, self.rows = number[codes], lots[order], rows[order]
         self.strata = strata
@@ -42,8 +43,8 @@ class Packing:
         self.sizes = sizes[self.open]
 
     def dealt(self) -> PartCodes:
-        """The part of each unit before any exchange."""
-        return self.open[self._deal(0)]
+        """The part of each row before any exchange."""
+        return self.open[self._deal(0)][self.units]
 
     def balanced(self, placed: Counts, folds: bool, attempts: int = _ATTEMPTS) -> PartCodes:
         """The part of each row, given the tally of the rows that are `placed` beside these."""
@@ -77,7 +78,10 @@ class Packing:
     def _sorted(self) -> Rows:
         """Units by their mix of strata and their size, so coarsely that lots still matter."""
         steps = min(1 + len(self.rows) // 256, 32)
-        mean = np.bincount(self.units, joined(self.strata)) / self.rows
+        kinds, totals = joined(self.strata), np.zeros(len(self.rows), np.int64)
+        for block in blocks(len(kinds)):
+            np.add.at(totals, self.units[block], kinds[block].astype(np.int64))
+        mean = totals / self.rows
         size = np.sqrt(self.rows * (len(self.rows) / len(self.units)))
         size_class = (size * steps).astype(np.int64)
         kind = np.rint(mean * steps).astype(np.int64) * span(size_class) + size_class

@@ -27,16 +27,20 @@ def apportion(
     return given
 
 
-def quotas(counts: Counts, sizes: Counts, placed: Counts, keep: bool, seed: int) -> Counts:
+def quotas(counts: Counts, sizes: Counts, placed: Counts, folds: bool, seed: int) -> Counts:
     """Rows of each stratum for each part, which bring what is `placed` nearest to `sizes`.
 
-    With `keep`, part 0 gets a row of every stratum that it lacks, if it has room.
+    Unless the parts are `folds`, part 0 gets a row of every stratum that it lacks, if it has room.
     """
+    if folds and not placed.any():
+        # Dealt round like cards, so that no two folds differ by more than a row of any stratum.
+        dealt = (np.r_[0, np.cumsum(counts)][:, None] + np.arange(len(sizes))) // len(sizes)
+        return np.diff(dealt, axis=0)
     ideal = np.outer(counts + placed.sum(axis=1), sizes / sizes.sum())
     wanted = np.maximum(ideal - placed, 0)
     wanted_up_to = np.maximum(np.cumsum(wanted, axis=1), 1e-9)
     room = apportion(np.maximum(sizes - placed.sum(axis=0), 0), int(counts.sum()))
-    kept = (counts > 0) & (placed[:, 0] == 0) & keep
+    kept = (counts > 0) & (placed[:, 0] == 0) & (not folds)
     table, left = np.zeros_like(placed), counts.copy()
     for part in np.flatnonzero(room[1:])[::-1] + 1:
         weights = left * wanted[:, part] / wanted_up_to[:, part]
