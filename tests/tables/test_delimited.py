@@ -65,6 +65,8 @@ def test_blocks_of_short_rows_as_excel_writes_them_are_padded(tmp_path, either_s
         (",a\n0,5\n1,6\n", ["column_1", "a"], 2),
         ("sep=;\na;b\n1;2\n", ["a", "b"], 1),
         ("a,b\n1,2\n", ["a", "b"], 1),
+        ("price\n1,5\n2,25\n3\n", ["price"], 3),
+        ("+AGEAYgBj-,b\n+ZeVnLIqe-,2\n", ["+AGEAYgBj-", "b"], 1),
         ("label\nyes\n\nno\n", ["label"], 2),
         ('text\n"a, b"\nc; d\n"e, f"\n', ["text"], 3),
         ("  1.5   2  0\n 10.25  3  1\n", ["column_1", "column_2", "column_3"], 2),

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 
+import msgspec
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -110,6 +111,19 @@ def test_an_export_that_is_split_again_has_one_id_column(tmp_path, either_size):
     table = read_text(tmp_path, "heldout_id,x\n" + "h99,1\n" * 30)
     out = export(tmp_path, [table], ids=np.arange(30, dtype=np.uint64))
     assert out[Part.TRAIN].read_text().splitlines()[:2] == ["heldout_id,x", "h0,1"]
+
+
+def test_a_stored_suffix_cannot_lead_out_of_the_export_folder():
+    with pytest.raises(msgspec.ValidationError):
+        from_stored(b'{"suffix": "/../../x.csv"}', Layout)
+
+
+def test_characters_that_the_first_encoding_lacks_are_not_lost(tmp_path):
+    first = read_text(
+        tmp_path, "name,n\nJosé,1\nRené,2\nZoë,3\n".encode("cp1252"), encoding="cp1252"
+    )
+    out = export(tmp_path, [first, read_table({"name": ["王"], "n": [4]})])
+    assert out[Part.TRAIN].read_text("utf-8-sig") == "name,n\nJosé,1\n王,4\n"
 
 
 def test_ids_survive_pandas():

@@ -207,6 +207,12 @@ def test_a_workbook_keeps_full_numbers_beside_text_and_finds_its_sheet(tmp_path)
         read_table(path, ReadOptions(sheet="note"))
 
 
+def test_nested_json_values_lose_nothing(tmp_path):
+    text = '{"m": {"x": 1}, "l": [1, "b"], "k": [1]}\n{"m": {"y": "z"}, "l": [], "k": [2, 3]}\n'
+    rows = read_text(tmp_path, text, "t.jsonl").frame().rows()
+    assert rows == [('{"x":1}', '[1,"b"]', "[1]"), ('{"y":"z"}', "[]", "[2,3]")]
+
+
 def test_json_lines_may_hold_nan_mixed_types_and_absent_keys(tmp_path, either_size):
     text = '{"a": 1, "b": "x"}\n' * 20 + '\n{"a": NaN}\n{"a": "2.5", "b": 3}\n'
     assert read_text(tmp_path, text, "t.jsonl").frame()[19:].rows() == [

@@ -1,5 +1,6 @@
 """One column of values from any array library."""
 
+import json
 import sys
 from typing import Any
 
@@ -44,13 +45,18 @@ def _converted(values: Any, name: str) -> pl.Series:
         return _from_pandas(pandas.Series(values, copy=False))
     if type(values).__module__.startswith("pyarrow") and hasattr(values, "type"):
         return pl.Series(values)
-    if isinstance(values, (list, tuple, range)) and not any(map(np.ndim, values[:1])):
-        return _from_objects(list(values))
+    if isinstance(values, (list, tuple, range)) and not any(
+        isinstance(first, (list, tuple, np.ndarray)) for first in values[:1]
+    ):
+        return from_objects(list(values))
     return _from_numpy(values, name)
 
 
 def _from_numpy(values: Any, name: str) -> pl.Series:
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"The rows of {name or 'this argument'} differ in length.") from None
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1 or array.dtype.kind in "cV":
@@ -59,7 +65,7 @@ def _from_numpy(values: Any, name: str) -> pl.Series:
             f"but it is a {type(values).__name__} of shape {array.shape}."
         )
     if array.dtype.kind in "OUST":
-        return _from_objects((array.astype(str) if array.dtype.kind == "S" else array).tolist())
+        return from_objects((array.astype(str) if array.dtype.kind == "S" else array).tolist())
     if array.dtype.kind in "Mm" and np.datetime_data(array.dtype)[0] not in ("us", "ns"):
         array = array.astype(f"{array.dtype.kind}8[us]")
     series = pl.Series(array.astype(array.dtype.newbyteorder("="), copy=False))
@@ -83,26 +89,38 @@ def _from_pandas(values: Any) -> pl.Series:
         return _from_numpy(values.dt.to_timestamp(), "")
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _from_numpy(values, "")
-    return _from_objects(values.to_numpy(dtype=object, na_value=None).tolist())
+    return from_objects(values.to_numpy(dtype=object, na_value=None).tolist())
 
 
-def _from_objects(items: list[Any]) -> pl.Series:
+def from_objects(items: list[Any]) -> pl.Series:
+    """Python values in their one type, or else as text; lists and dicts then as JSON."""
+    if (series := _exactly(items)) is not None:
+        return series
+    plain = [_plain(item) for item in items]
+    if set(map(type, plain)) - {type(None)} == {int, float}:
+        return pl.Series(plain, dtype=pl.Float64, strict=False)
+    if (series := _exactly(plain)) is not None:
+        return series
+    return pl.Series([None if item is None else _text(item) for item in plain], dtype=pl.String)
+
+
+def _exactly(items: list[Any]) -> pl.Series | None:
     try:
         series = pl.Series(items)
-        if series.dtype != pl.Object:
-            return series
     except (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
-        pass  # Values of several types, such as NaN among texts.
-    plain = [_plain(item) for item in items]
-    types = set(map(type, plain)) - {type(None)}
-    if types == {int, float}:
-        return pl.Series(plain, dtype=pl.Float64, strict=False)
-    if len(types) == 1 and (series := pl.Series(plain, strict=False)).dtype != pl.Object:
-        return series
-    return pl.Series([None if item is None else str(item) for item in plain], dtype=pl.String)
+        return None
+    # Polars drops the keys that a first dict lacks.
+    is_lossy = series.dtype.is_nested() and series.to_list() != list(map(_plain, items))
+    return None if series.dtype == pl.Object or is_lossy else series
+
+
+def _text(item: Any) -> str:
+    if isinstance(item, (list, dict)):
+        item = json.dumps(item, ensure_ascii=False, separators=(",", ":"), default=str)
+    return str(item).encode(errors="replace").decode()
 
 
 def _plain(item: Any) -> Any:
-    item = item.item() if isinstance(item, np.generic) else item
+    item = item.tolist() if isinstance(item, (np.generic, np.ndarray)) else item
     is_nan = isinstance(item, float) and item != item
     return None if is_nan or type(item).__name__ in ("NAType", "NaTType") else item

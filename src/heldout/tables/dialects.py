@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _SPELT_OUT = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _LINES_TRIED = 300
+_DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?\s*")
 _QUOTED = re.compile(r'(?<=")(?:[^"]|"")*"')
 
 
@@ -59,6 +60,9 @@ def _likeliest_separator(lines: list[str]) -> str:
     """The one that cuts the most lines into the same number of cells."""
     if lines and (declared := re.fullmatch(r'"?sep=([\t;|,])"?\s*', lines[0])):
         return declared[1]
+    has_commas = ["," in line for line in lines]
+    if any(has_commas) and not has_commas[0] and all(map(_DECIMAL_COMMA.fullmatch, lines[1:])):
+        return ";"  # One column, from where the comma is the decimal mark.
     shares = {separator: _agreement(lines, separator) for separator in "\t;|,"}
     best = max(shares, key=lambda separator: round(shares[separator] * 20))
     if shares[best] > 0:

@@ -36,7 +36,7 @@ def find_files(source: str | os.PathLike[str]) -> list[Path]:
         if shards := sorted(path.glob("*.parquet")):
             return shards
         raise InputError(f"{path} is a folder. Name a file in it, or several: '{path / '*.csv'}'.")
-    if os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long.
+    if path.exists():
         return [path]
     matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
     if files := [match for match in matches if match.is_file()]:

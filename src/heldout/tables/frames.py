@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError
-from heldout.tables.arrays import as_series
+from heldout.tables.arrays import as_series, from_objects
 from heldout.tables.headers import column_names, numbered
 from heldout.tables.limits import check_width
 
@@ -22,7 +22,9 @@ def to_polars(table: Any) -> pl.DataFrame | pl.LazyFrame:
         return table
     if isinstance(table, pl.DataFrame):
         objects = [name for name, dtype in table.schema.items() if dtype == pl.Object]
-        return table.with_columns(as_series(table[name].to_list(), name) for name in objects)
+        return table.with_columns(
+            from_objects(table[name].to_list()).alias(name) for name in objects
+        )
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(table, pandas.DataFrame):
         return _from_columns(list(table.columns), [values for _, values in table.items()])
@@ -32,7 +34,9 @@ def to_polars(table: Any) -> pl.DataFrame | pl.LazyFrame:
         return pl.DataFrame(table)
     if isinstance(table, list) and table and isinstance(table[0], Mapping):
         names = list(dict.fromkeys(name for row in table for name in row))
-        return _from_columns(names, [[row.get(name) for row in table] for name in names])
+        return _from_columns(
+            names, [from_objects([row.get(name) for row in table]) for name in names]
+        )
     return _from_array(table)
 
 

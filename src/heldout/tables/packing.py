@@ -67,17 +67,19 @@ def unpack(path: Path, compression: Compression) -> tuple[Path, str]:
 
 
 @contextmanager
-def packed(path: Path, compression: Compression | None) -> Iterator[Any]:
-    """A binary file to write, whose bytes are compressed on their way to `path`."""
+def packed(path: Path, compression: Compression | None, inner: str) -> Iterator[Any]:
+    """A binary file whose bytes are compressed on their way to `path`, under the name `inner`."""
+    # No time goes into an archive, so that the same rows give the same bytes.
     if compression == "zip":
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-            member = zipfile.ZipInfo(path.stem)
-            member.compress_type = zipfile.ZIP_DEFLATED
-            with archive.open(member, "w", force_zip64=True) as file:
-                yield file
+        member = zipfile.ZipInfo(inner)
+        member.compress_type = zipfile.ZIP_DEFLATED
+        with (
+            zipfile.ZipFile(path, "w") as archive,
+            archive.open(member, "w", force_zip64=True) as file,
+        ):
+            yield file
     elif compression == "gz":
-        # No time in the header, so that the same rows give the same bytes.
-        with gzip.GzipFile(path, "wb", compresslevel=4, mtime=0) as zipped:
+        with path.open("wb") as raw, gzip.GzipFile(inner, "wb", 4, raw, mtime=0) as zipped:
             yield zipped
     else:
         with _OPENERS[compression](path, "wb") as other:

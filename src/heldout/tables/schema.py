@@ -1,8 +1,8 @@
 """All that is needed to read a table again, and to write rows in the same format."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Kind = Literal["number", "boolean", "date", "string"]
 Format = Literal["delimited", "parquet", "arrow", "jsonl", "json", "xlsx"]
@@ -44,8 +44,8 @@ class Layout(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A table's file format and columns, and what was guessed about them."""
 
     format: Format = "parquet"
-    suffix: str = ".parquet"
-    """The extension of an export, such as `.csv.gz`."""
+    suffix: Annotated[str, Meta(pattern=r"\A[^/\\]*\Z")] = ".parquet"
+    """The extension of an export, such as `.csv.gz`. A stored one must not name a folder."""
     compression: Compression | None = None
     dialect: Dialect = Dialect()
     sheet: str | None = None

@@ -84,8 +84,13 @@ class Text:
 
 
 def _detected(head: bytes) -> str | None:
-    # Text that starts as ASCII may go on as UTF-8.
+    # UTF-7 and HZ are ruled out, since plain ASCII, such as base64, can look like them.
     found = chardet.detect(
-        head, max_bytes=_DETECTED_BYTES, prefer_superset=True, compat_names=False
+        head,
+        max_bytes=_DETECTED_BYTES,
+        prefer_superset=True,
+        compat_names=False,
+        exclude_encodings=("utf-7", "hz"),
     )["encoding"]
+    # Text that starts as ASCII may go on as UTF-8.
     return "utf-8" if found == "cp1252" and head.isascii() else found

@@ -1,8 +1,9 @@
 """Frames into files."""
 
+import codecs
 import csv
 import io
-import shutil
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from heldout.errors import InputError
 from heldout.tables.files import FORMATS
 from heldout.tables.limits import MOST_SHEET_ROWS
 from heldout.tables.names import col
-from heldout.tables.packing import packed, scratch_file
+from heldout.tables.packing import packed
 from heldout.tables.parsing import as_text
 from heldout.tables.schema import Compression, Dialect, Layout
 
@@ -50,21 +51,21 @@ def write_frames(frames: Mapping[Path, pl.LazyFrame], layout: Layout) -> None:
 @contextmanager
 def drafted(path: Path, layout: Layout) -> Iterator[Path]:
     """A file to write UTF-8 to, which becomes `path`, encoded and compressed, once it is whole."""
-    draft = path.with_name(f".{path.name}.{scratch_file().name[:8]}.partial")
+    draft, converted = (path.with_name(f".{uuid.uuid4().hex}.partial") for _ in range(2))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.touch()
         yield draft
         if layout.compression or layout.dialect.encoding != "utf-8":
-            _convert(draft, path, layout)
-        else:
-            draft.replace(path)
+            _convert(draft, converted, path.stem, layout)
+            converted.replace(draft)
+        draft.replace(path)
     except OSError as error:
         cause = error.strerror or str(error)
         raise InputError(f"{path} cannot be written: {cause}. Choose another place.") from error
     finally:
-        if draft.is_file():
-            draft.unlink()
+        for leftover in filter(Path.is_file, (draft, converted)):
+            leftover.unlink()
 
 
 def header_line(names: list[str], dialect: Dialect) -> bytes:
@@ -101,21 +102,19 @@ def _sink(frame: pl.LazyFrame, path: Path, layout: Layout) -> pl.LazyFrame:
     )
 
 
-def _convert(draft: Path, path: Path, layout: Layout) -> None:
+def _convert(draft: Path, path: Path, inner: str, layout: Layout) -> None:
     try:
         with (
             draft.open(encoding="utf-8", newline="") as text,
-            packed(path, layout.compression) as raw,
+            packed(path, layout.compression, inner) as raw,
         ):
-            if layout.dialect.encoding == "utf-8":
-                raw.writelines(piece.encode() for piece in iter(lambda: text.read(1 << 20), ""))
-            else:
-                with io.TextIOWrapper(raw, layout.dialect.encoding, newline="") as encoded:
-                    shutil.copyfileobj(text, encoded)
+            encoder = codecs.getincrementalencoder(layout.dialect.encoding)()
+            while piece := text.read(1 << 20):
+                raw.write(encoder.encode(piece))
     except UnicodeEncodeError:
         # A later batch brought characters that the first file's encoding lacks.
         dialect = structs.replace(layout.dialect, encoding="utf-8-sig")
-        _convert(draft, path, structs.replace(layout, dialect=dialect))
+        _convert(draft, path, inner, structs.replace(layout, dialect=dialect))
 
 
 def _write_sheet(frame: pl.DataFrame, path: Path, sheet: str | None) -> None:
