@@ -9,8 +9,7 @@ import splitkit
 from sklearn.model_selection import StratifiedGroupKFold, train_test_split
 from timing import best_seconds, print_table
 
-from heldout.splitting.api import split
-from heldout.splitting.cross_validator import Folds
+from heldout import Folds, split
 
 SHARES = np.array([0.4, 0.3, 0.15, 0.1, 0.05])
 NAMES = np.array(["cat", "dog", "bird", "fish", "horse"])

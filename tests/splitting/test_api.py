@@ -259,6 +259,16 @@ def test_a_new_test_is_drawn_from_the_least_used_rows(groups):
     assert tested(np.repeat([0, 1, 2], [12, 88, 100])) == [12, 28, 0]
 
 
+def test_in_time_a_new_test_takes_the_unused_groups():
+    shop, month = np.divmod(np.arange(120), 12)
+    roles, options = Roles(groups=(("shop",),), time="month"), SplitOptions()
+    index = split_table(
+        read_table(pl.DataFrame({"shop": shop, "month": month})), roles, options
+    ).index
+    again = split_index(index, roles, None, options, not_for_test=shop < 7)
+    assert set(shop[again.parts == 2]) == {7, 8, 9}
+
+
 @pytest.mark.parametrize(
     ("source", "asked", "expected"),
     [

@@ -35,7 +35,7 @@ def quotas(counts: Counts, sizes: Counts, placed: Counts, folds: bool, seed: int
     if folds and not placed.any():
         # Dealt round like cards, so that no two folds differ by more than a row of any stratum.
         dealt = (np.r_[0, np.cumsum(counts)][:, None] + np.arange(len(sizes))) // len(sizes)
-        return np.diff(dealt, axis=0)
+        return np.asarray(np.diff(dealt, axis=0), np.int64)
     ideal = np.outer(counts + placed.sum(axis=1), sizes / sizes.sum())
     wanted = np.maximum(ideal - placed, 0)
     wanted_up_to = np.maximum(np.cumsum(wanted, axis=1), 1e-9)
