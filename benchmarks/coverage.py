@@ -1,6 +1,6 @@
 """How often a 95% interval holds the true score, and how wide it is beside the bootstrap's.
 
-Usage: python benchmarks/coverage.py [--runs 1000] [--seed 1] [--cases WORD ...] [--tables ...]
+Usage: python benchmarks/coverage.py [--runs 1000] [--seed 2] [--cases WORD ...] [--tables ...]
 """
 
 import argparse
@@ -251,7 +251,7 @@ def coverage(case, task, runs, rng):
 def widths(case, task, runs, rng):
     """Our mean width over that of a percentile bootstrap of rows, with 1,000 resamples."""
     ours, theirs = [], []
-    for _ in range(max(runs // 200, 2)):
+    for _ in range(max(runs // 50, 2)):
         target, truth, predictions, units = draw(case, task, rng)
         estimates = estimates_of(task, target, truth, predictions, units)
         ours.append([each.high - each.low for each in estimates])
@@ -282,7 +282,7 @@ def paired_coverage(case, task, runs, rng):
 
 
 def percents(hits):
-    """Coverage in percent: bold below the goal, starred if over a tenth of runs gave no interval."""
+    """In percent: bold below the goal, starred if over a tenth of runs gave no interval."""
     cells = []
     for share, lacking in zip(np.nanmean(hits, axis=0), np.isnan(hits).mean(axis=0), strict=True):
         text = f"{100 * share:.1f}" + ("\\*" if lacking > 0.1 else "")
@@ -293,7 +293,7 @@ def percents(hits):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--cases", nargs="+", default=[""], help="words in the cases' names")
     parser.add_argument("--tasks", nargs="+", default=TASKS, choices=TASKS)
     parser.add_argument("--tables", nargs="+", default=[""], help="words in the tables' titles")

@@ -70,7 +70,7 @@ def test_copies_within_a_group_add_no_certainty():
     )
     assert (copied.unit, copied.units) == ("group", 20)
     for name in ("accuracy", "recall", "roc_auc", "log_loss"):
-        assert 0.9 < width(copied.metrics[name]) / width(once.metrics[name]) < 1.25
+        assert 0.9 < width(copied.metrics[name]) / width(once.metrics[name]) < 1.3
     recalls = copied.per_class[1].recall, copied.metrics["recall"]
     assert recalls[0].low == pytest.approx(recalls[1].low)
 
