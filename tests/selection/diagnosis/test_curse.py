@@ -132,3 +132,11 @@ def test_a_correction_never_flatters_or_leaves_the_range(metric, rows, other_loo
         assert -(metric == "mcc") - 1e-9 <= fair.value <= value
     else:
         assert value <= fair.value < np.inf
+
+
+def test_a_good_model_beats_the_baseline_though_one_season_dominates_the_errors():
+    random = np.random.default_rng(0)
+    time = np.arange(1000)
+    truth = random.normal(size=1000) * np.where(time < 100, 2.2, 1)
+    candidates = [Predictions(truth + 0.4 * random.normal(size=1000))]
+    assert contest("rmse", NUMBERS, truth, candidates, Units(time=time))[2].beats_baseline

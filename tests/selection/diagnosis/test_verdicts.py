@@ -84,7 +84,10 @@ def test_train_dev_tells_another_source_from_variance():
 
 def test_on_noise_the_only_verdict_is_that_nothing_was_learnt():
     parts = sample(300, 0, signal=0), sample(300, 1, signal=0)
-    assert explained(DecisionTreeRegressor(), *parts).codes == ["no-better-than-baseline"]
+    explanation = explained(DecisionTreeRegressor(), *parts)
+    assert explanation.codes == after_test(explanation, Estimate(0.5)).codes
+    assert explanation.codes == ["no-better-than-baseline"]
+    assert after_test(explanation, Estimate(0.1), beat_baseline=True).codes == []
 
 
 def test_a_gap_must_be_both_beyond_noise_and_material():

@@ -18,7 +18,7 @@ from heldout.scoring.design import Design
 from heldout.scoring.evaluation import metric_value
 from heldout.scoring.influence import Measured
 from heldout.scoring.inputs import INDEPENDENT, Array, Predictions, Units
-from heldout.scoring.intervals import judge
+from heldout.scoring.intervals import judge, student_point
 from heldout.scoring.measures import measure
 from heldout.scoring.sample import Sample
 from heldout.selection.diagnosis.resampling import Bundled, Resampler, loosest_unit
@@ -28,10 +28,12 @@ from heldout.tables.target import Target
 GUESSABLE = ("precision", "recall", "f1", "macro_f1", "mcc")
 """A random guess beats the constant one at these, or the constant has no score. So whether a
 model has any skill is judged by balanced accuracy, at which every guess does alike."""
+_SKILL = "balanced_accuracy"
 
 # With many rows, a candidate this many standard errors behind wins no sample.
 _OUT_OF_REACH, _MANY_ROWS = 10, 5000
 _CLOSE_RIVALS = 10
+_FEWEST_UNITS = 6
 
 
 def correct(
@@ -53,15 +55,12 @@ def correct(
     if isinstance(outcome, Phrase):
         raise InputError(f"The winner has no {METRICS[metric].display} to correct. {outcome}")
     luck = contest.luck(metric, outcome)
-    if metric in GUESSABLE:
-        skill = contest.measure("balanced_accuracy", candidates[winner])
-        beats = None
-        if isinstance(skill, Measured):
-            beats = contest.beats_baseline(
-                "balanced_accuracy", contest.luck("balanced_accuracy", skill)
-            )
+    if metric not in GUESSABLE:
+        beats = contest.beats_baseline(metric, outcome, luck)
+    elif isinstance(skill := contest.measure(_SKILL, candidates[winner]), Measured):
+        beats = contest.beats_baseline(_SKILL, skill, contest.luck(_SKILL, skill))
     else:
-        beats = contest.beats_baseline(metric, luck)
+        beats = None
     return Correction(
         value=outcome.value - _sign(metric) * luck,
         candidates=len(candidates) + other_looks,
@@ -112,12 +111,33 @@ class _Contest:
             if isinstance(rival, Measured) and _sign(metric) * (winner.value - rival.value) < reach:
                 yield rival
 
-    def beats_baseline(self, metric: str, luck: float) -> bool | None:
+    def beats_baseline(self, metric: str, winner: Measured, luck: float) -> bool | None:
         pair = [self.candidates[self.winner], self.baseline][:: _sign(metric)]
         lead = paired_difference(metric, self.target, self.truth, pair[0], pair[1], self.units)
-        if lead.value is not None and lead.value <= luck:
+        if lead.value is None:
+            return None
+        if lead.value <= luck:
             return False
-        return None if lead.low is None else lead.low > luck
+        # The plain margin is the laxer test, so it also allows for the luck being underestimated.
+        if (lead.low or 0) > luck or lead.value - 2 * luck > self._plain_margin(metric, winner):
+            return True
+        return None if lead.low is None else False
+
+    def _plain_margin(self, metric: str, winner: Measured) -> float:
+        """Student's 95% margin on the lead over the baseline.
+
+        The paired interval grows many times wider when one row or one season dominates. That is
+        fair to the size of a lead, but would deny that a good model has any.
+        """
+        baseline, rows = self.measure(metric, self.baseline), len(self.truth)
+        unit, _ = loosest_unit(Design.of(self.units), winner, rows)
+        resampler = Resampler(unit, rows, self.units.weight, self.seed)
+        ours = resampler.bundled(winner)
+        equal_units = 1 / float(ours.stake @ ours.stake)
+        if isinstance(baseline, Phrase) or equal_units < _FEWEST_UNITS:
+            return np.inf
+        leads = (ours.slope - resampler.bundled(baseline).slope) / (1 - ours.stake)
+        return student_point(0.95, equal_units - 1) * float(np.linalg.norm(leads))
 
     def _unseen_luck(self, metric: str, fair: float, spread: float) -> float:
         """Take the unseen candidates for more close rivals, but never go below the baseline."""

@@ -63,9 +63,10 @@ def learning_curve(
     scores = [metric_value(metric, target, truth, predictions) for predictions in held]
     guess = constant_predictions(target, labels[train_rows], len(held_rows))
     units = structure.take(held_rows).units()
-    ahead, behind = (-1, -2) if METRICS[metric].higher_is_better else (-2, -1)
-    gain = paired_difference(metric, target, truth, held[ahead], held[behind], units, 0.95)
-    helps = _helps(metric, scores[-1], metric_value(metric, target, truth, guess), gain)
+    rising = METRICS[metric].higher_is_better
+    pairs = [(held[-1], fewer) if rising else (fewer, held[-1]) for fewer in held[-3:-1]]
+    gains = [paired_difference(metric, target, truth, a, b, units) for a, b in pairs]
+    helps = _helps(metric, scores[-1], metric_value(metric, target, truth, guess), gains)
     return LearningCurve(
         rows=tuple(map(len, subsets)),
         train=tuple(train_scores),
@@ -116,7 +117,11 @@ def _spread_by_class(chance: NDArray[np.uint64], classes: Labels | None) -> Labe
     return shares
 
 
-def _helps(metric: str, score: float | None, guess: float | None, gain: Estimate) -> bool | None:
+def _helps(
+    metric: str, score: float | None, guess: float | None, gains: list[Estimate]
+) -> bool | None:
+    """`gains` are those of all the rows over a quarter of them, and over half."""
+    longer, gain = gains[0], gains[-1]
     if score is None or gain.value is None:
         return None
     error = shortfall(metric, score)
@@ -125,6 +130,8 @@ def _helps(metric: str, score: float | None, guess: float | None, gain: Estimate
     if gain.low is None or gain.high is None:
         return False if gain.value == 0 else None
     if gain.low > 0 and gain.value >= _WORTHWHILE_GAIN * error:
+        return True
+    if (longer.low or 0) > 0 and gain.value > _SLIGHT_GAIN * error:
         return True
     return False if gain.high <= _SLIGHT_GAIN * error else None
 

@@ -62,8 +62,16 @@ def diagnose(
     return replace(bare, gaps=gaps, verdicts=tuple(verdicts))
 
 
-def after_test(explanation: Explanation, test: Estimate) -> Explanation:
-    """The explanation that `select` gave, with the gap from validation to test added."""
+def after_test(
+    explanation: Explanation, test: Estimate, beat_baseline: bool = False
+) -> Explanation:
+    """The explanation that `select` gave, with the gap from validation to test added.
+
+    A test that beat its baseline settles any doubt that the validation rows left about that.
+    """
+    if beat_baseline:
+        standing = (one for one in explanation.verdicts if one.code != "no-better-than-baseline")
+        explanation = replace(explanation, verdicts=tuple(standing))
     validation, tested = explanation.level("validation"), _level("test", test)
     if validation is None or not tested:
         return explanation

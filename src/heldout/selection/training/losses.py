@@ -25,8 +25,7 @@ def loss_and_slope(outputs: Floats, labels: Labels) -> tuple[float, Floats]:
 
 def probabilities(logits: Floats) -> Floats:
     _, odds, totals = _softmax_pieces(logits)
-    odds /= totals
-    return np.transpose(odds)
+    return (odds / totals).T
 
 
 def constant_outputs(labels: Labels, classes: int) -> Floats:
@@ -34,7 +33,7 @@ def constant_outputs(labels: Labels, classes: int) -> Floats:
     if not classes:
         return np.zeros(1, np.float32)
     counts = np.bincount(labels, minlength=classes) + 0.5
-    return np.log(counts / counts.sum()).astype(np.float32)
+    return np.asarray(np.log(counts / counts.sum()), np.float32)
 
 
 def _softmax_pieces(logits: Floats) -> tuple[Floats, Floats, Floats]:
