@@ -137,6 +137,7 @@ def sitting(classes=("no", "yes"), standing="fresh", model="boosting", **facts):
         model=model,
         at=AT,
         score=held,
+        parts={"train": 1200, "validation": 400, "test": 400, "purged": 30},
         **facts,
     )
 
@@ -208,6 +209,7 @@ def record(classes=("no", "yes"), name="churn", **changes):
         outside_curves={name: training_curve()},
         test=test,
         spent=None,
+        winner_tested=True,
         forward=(forward(classes, model="earlier"),),
         history=(
             ModelScores(

@@ -64,5 +64,5 @@ def test_the_default_language_comes_from_the_locale(monkeypatch, setting, langua
 
 
 def test_an_unknown_language_is_refused_with_the_choices():
-    with pytest.raises(InputError, match="'fr'.*en, zh-Hans, zh-Hant"):
+    with pytest.raises(InputError, match=r"'fr'.*en, zh-Hans, zh-Hant"):
         choose_language("fr")

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from PIL import Image
 
-from heldout.auditing.results import Audit
+from heldout.auditing.results import Audit, Example
 from heldout.phrases import number, say
 from heldout.report.pages import document_of
 from heldout.scoring.api import score
@@ -74,6 +75,21 @@ def test_a_blocking_finding_or_a_caveat_is_on_the_first_screen():
     assert answer.verdict.tone == "caution" and "0.76" in said(answer)
 
 
+def test_a_test_is_never_credited_to_a_later_search(written):
+    then = replace(STUDY.test, parts={"train": 700, "validation": 300, "test": 400})
+    later = replace(STUDY, test=then, winner_tested=False)
+    answer, methods = document_of(later).answer, section(written(later), "methods")
+    assert answer.verdict.tone == "caution" and "not hold for the winner" in said(answer)
+    assert "700 training rows" in methods and "The winner was" not in methods
+
+
+def test_a_fall_in_the_latest_forward_period_is_on_the_first_screen():
+    since = replace(records.forward(model=STUDY.test.model), below_test=False)
+    assert answer_of(forward=(since,)).verdict.tone == "good"
+    fallen = replace(since, periods=(replace(since.periods[0], below_test=True),))
+    assert "worse on new rows" in said(answer_of(forward=(fallen,)))
+
+
 def test_an_audit_that_ran_no_check_vouches_for_nothing():
     assert document_of(Audit()).answer.verdict.tone == "caution"
     assert document_of(Audit(checks=("shift",))).answer.verdict.tone == "good"
@@ -101,6 +117,13 @@ def test_the_methods_give_the_hash_the_seed_and_the_versions(written):
     methods = section(written(STUDY), "methods")
     for fact in ("0123456789abcdef" * 2, "seed 12345", "scikit-learn 1.9.1", "1,200 training"):
         assert fact in methods
+
+
+def test_a_stand_alone_audit_shows_and_names_the_pictures_that_are_still_there(written, tmp_path):
+    Image.new("L", (20, 30)).save(tmp_path / "cat.png")
+    pair = (Example("train", 1, {}, str(tmp_path / "cat.png")), Example("test", 1, {}, "gone.png"))
+    page = written(Audit((replace(records.finding(), examples=(pair,)),)))
+    assert page.count("<img") == 1 and f"{tmp_path.name}/cat.png" in page
 
 
 def test_a_bare_split_has_a_report(written):

@@ -117,6 +117,8 @@ def _span(values: Iterable[float | None]) -> tuple[float, float]:
 
 
 def _tick(value: float, step: float, largest: float) -> str:
+    if 1e6 <= largest < 1e10:
+        return _tick(value / 1e6, step / 1e6, largest / 1e6) + "M" if value else "0"
     digits = math.floor(math.log10(largest)) - math.floor(math.log10(step)) + 1
     if not 1e-3 <= largest < 1e6:
         return f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")

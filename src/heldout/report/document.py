@@ -87,6 +87,10 @@ class Matrix(Struct, frozen=True):
     shades: Sequence[Sequence[float]]
 
     @property
+    def digits(self) -> int:
+        return max(len(count) for row in self.counts for count in row)
+
+    @property
     def numbered(self) -> bool:
         """Whether the names are too many or too long to head the columns."""
         return len(self.classes) > 2 and sum(len(name) + 2 for name in self.classes) > 40

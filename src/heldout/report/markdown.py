@@ -108,8 +108,7 @@ class _Writer:
 
     def table(self, table: doc.Table) -> str:
         kept = [at for at, letter in enumerate(table.align) if letter != "p"]
-        header = table.header or [""] * len(table.align)
-        lines = [[self.cell(row[at]) for at in kept] for row in (header, *table.rows)]
+        lines = [[self.cell(row[at]) for at in kept] for row in (table.header, *table.rows)]
         lines.insert(1, ["---:" if table.align[at] == "r" else "---" for at in kept])
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 

@@ -32,7 +32,7 @@ def document_of(subject: Subject) -> Document:
 def _study(record: StudyRecord) -> Document:
     selection, sitting, target = record.selection, record.test, record.target
     explanation = selection.explanation if selection else None
-    if sitting and sitting.standing != "reused":
+    if sitting and record.winner_tested and sitting.standing != "reused":
         explanation = sitting.explanation or explanation
     sections = [
         parts_section(record),
@@ -50,7 +50,8 @@ def _study(record: StudyRecord) -> Document:
     if target is not None:
         aim = say("The target is {target}.", target=words.quoted(target.name))
         subtitle = words.sentences(subtitle, aim, _task(target.classes, target.positive))
-    return Document(record.name, subtitle, study_answer(record), list(filter(None, sections)))
+    title = record.name.removesuffix(".study")
+    return Document(title, subtitle, study_answer(record), list(filter(None, sections)))
 
 
 def _audit(audit: Audit) -> Document:
@@ -58,8 +59,8 @@ def _audit(audit: Audit) -> Document:
     verdict = Reason("good", say("The checks found nothing against it."))
     if audit.blocking:
         verdict = Reason("bad", say("Not as it stands."))
-    elif any(reason.tone == "caution" for reason in reasons):
-        verdict = Reason("caution", say("Yes, with reservations."))
+    elif audit.findings or not audit.checks:
+        verdict = Reason("caution", say("Nothing blocks it, but read on."))
     summary = [
         say(
             "Findings: {findings}, of which blocking: {blocking}.",

@@ -10,7 +10,7 @@ from heldout.phrases import Phrase, number, say
 from heldout.report import words
 from heldout.report.charts import drawn, scale
 from heldout.report.document import Answer, Figure, Reason
-from heldout.report.record import Sitting, StudyRecord
+from heldout.report.record import ForwardTest, Sitting, StudyRecord
 from heldout.report.sections.findings import cost_sentence, is_among
 from heldout.report.sections.scores import against_baseline, baseline_guess, interval_unit
 from heldout.scoring.results import Estimate, Score
@@ -60,18 +60,19 @@ def audit_reasons(audit: Audit | None, accepted: Sequence[Finding]) -> list[Reas
     elif not reasons:
         clean = say("The audit found no blocking fault (checks run: {n}).", n=len(audit.checks))
         reasons.append(Reason("good", clean, "leak"))
-    doubts = [
-        Reason("caution", finding.caveat or finding.message, finding.code)
-        for finding in standing
-        if not finding.blocking and (finding.caveat or finding.code == "small-test")
-    ]
-    return reasons + _several(doubts)
+    others = [finding for finding in standing if not finding.blocking]
+    weighty = [finding for finding in others if finding.caveat or finding.code == "small-test"]
+    reasons += _several([Reason("caution", f.caveat or f.message, f.code) for f in weighty])
+    if codes := dict.fromkeys(finding.code for finding in others if finding not in weighty):
+        noted = say("Also noted, under Findings: {codes}.", codes=words.listed(codes))
+        reasons.append(Reason("plain", noted))
+    return reasons
 
 
 def _test_answer(record: StudyRecord, sitting: Sitting, steps: list[Command]) -> Answer:
     label, reason = _standing(sitting)
     reasons = [reason, *_sitting_reasons(record, sitting)]
-    if any(test.below_test and test.model == sitting.model for test in record.forward):
+    if any(_has_fallen(test) for test in record.forward if test.model == sitting.model):
         fallen = say("Since the test, the model has done worse on new rows.")
         reasons.append(Reason("caution", fallen, "forward"))
     reasons.append(Reason("plain", interval_unit(sitting.score), "interval"))
@@ -83,19 +84,34 @@ def _test_answer(record: StudyRecord, sitting: Sitting, steps: list[Command]) ->
                 "rows, and that fit has had no test."
             )
         )
-    tones = {reason.tone for reason in reasons}
-    verdict = Reason("good", say("Yes, for new rows like these."))
-    if sitting.standing == "reused":
-        verdict = Reason("bad", say("Not as a test score."))
-    elif "bad" in tones:
-        verdict = Reason("bad", say("Not as it stands."))
-    elif "caution" in tones:
-        verdict = Reason("caution", say("Yes, with reservations."))
-    if sitting.accepted and verdict.tone != "bad":
-        verdict = Reason("caution", say("Only if the accepted findings are harmless."))
+    if record.selection is not None and not record.winner_tested:
+        other = say(
+            "This is the score of {model}. It does not hold for the winner of the latest search.",
+            model=words.quoted(sitting.model),
+        )
+        reasons.append(Reason("caution", other, "test"))
     colour = "validation" if sitting.standing == "reused" else "test"
     figure = score_figure(sitting.score, colour)
-    return Answer(label, colour, figure, summary, verdict, reasons, steps)
+    return Answer(label, colour, figure, summary, _verdict(sitting, reasons), reasons, steps)
+
+
+def _verdict(sitting: Sitting, reasons: Sequence[Reason]) -> Reason:
+    tones = {reason.tone for reason in reasons}
+    if sitting.standing == "reused":
+        return Reason("bad", say("Not as a test score."))
+    if "bad" in tones:
+        return Reason("bad", say("Not as it stands."))
+    if sitting.accepted:
+        return Reason("caution", say("Only if the accepted findings are harmless."))
+    if "caution" in tones:
+        return Reason("caution", say("Yes, with reservations."))
+    return Reason("good", say("Yes, for new rows like these."))
+
+
+def _has_fallen(test: ForwardTest) -> bool:
+    """Over all its forward rows, or in the latest period that has labels."""
+    latest = [period.below_test for period in test.periods if period.labelled][-1:]
+    return test.below_test or any(latest)
 
 
 def _standing(sitting: Sitting) -> tuple[Phrase, Reason]:
@@ -124,8 +140,12 @@ def _sitting_reasons(record: StudyRecord, sitting: Sitting) -> list[Reason]:
         reasons = [
             Reason("good", say("The audit before the test found no blocking fault."), "leak")
         ]
+    if sitting.score.notes:
+        # The score's own cautions take the place of the audit's forecast of them.
+        reasons = [reason for reason in reasons if reason.term != "small-test"]
     told = {str(reason.text) for reason in reasons}
-    return reasons + _several([Reason("caution", c) for c in sitting.caveats if str(c) not in told])
+    doubts = [doubt for doubt in (*sitting.caveats, *sitting.score.notes) if str(doubt) not in told]
+    return reasons + _several([Reason("caution", doubt) for doubt in doubts])
 
 
 def _seal(record: StudyRecord) -> Reason:

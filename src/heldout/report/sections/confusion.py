@@ -38,7 +38,9 @@ def confusion_blocks(score: Score, slider: Slider | None) -> list[Block]:
             "trade false alarms against misses. These are validation rows, so you may.",
             positive=words.quoted(score.positive or ""),
         )
-        blocks += [Heading(say("Try another threshold")), Text(hint), slider]
+        apart = say("The matrix above was not made with this one threshold, so its counts differ.")
+        told = words.sentences(hint, apart if blocks else None)
+        blocks += [Heading(say("Try another threshold")), Text(told), slider]
     return blocks + _mistakes(score)
 
 

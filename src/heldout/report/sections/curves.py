@@ -24,13 +24,13 @@ def score_plots(score: Score, colour: str, ranking: bool) -> list[Block]:
     return [Plots(plots)] if plots else []
 
 
-def slider_of(score: Score) -> Slider | None:
+def slider_of(score: Score, in_use: float | None) -> Slider | None:
     """Stops from the lowest threshold to the highest, opening on the model's own."""
     tradeoff = score.curves.tradeoff
     if tradeoff is None:
         return None
-    in_use = 0.5 if score.threshold is None else score.threshold
-    start = max(sum(threshold >= in_use for threshold in tradeoff.thresholds) - 1, 0)
+    opening = next(one for one in (in_use, score.threshold, 0.5) if one is not None)
+    start = max(sum(threshold >= opening for threshold in tradeoff.thresholds) - 1, 0)
     stops = [
         Stop(
             _distinct(tradeoff.thresholds, at),

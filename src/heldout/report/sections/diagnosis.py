@@ -63,7 +63,7 @@ def _gaps(explanation: Explanation) -> list[Block]:
         return [
             say("{start} → {end}", start=_stage_name(gap.start), end=_stage_name(gap.end)),
             words.with_interval(Estimate(gap.size, gap.low, gap.high)),
-            gap.code or say("no concern"),
+            gap.code or say("not flagged"),
         ]
 
     header = [say("Gap"), say("Worse by"), say("Verdict")]

@@ -4,8 +4,9 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
+from pathlib import Path
 
-from heldout.auditing.results import Audit, Cost, Example, Finding, Limit
+from heldout.auditing.results import Audit, Cost, Example, Finding
 from heldout.display import Command, Words
 from heldout.phrases import Phrase, number, say
 from heldout.report import words
@@ -29,7 +30,6 @@ MOST_FINDINGS = 30
 MOST_EXAMPLES = 4
 _MOST_CELLS = 10
 _THUMBNAIL = (160, 160)
-_PICTURED_FINDINGS = 4
 
 
 def findings_section(
@@ -39,10 +39,7 @@ def findings_section(
         note = Text(say("The rows as they now stand have not been audited."))
         return Section("findings", say("Findings"), [note, Command("heldout audit")], ["leak"])
     shown = audit.findings[:MOST_FINDINGS]
-    cards = [
-        _card(finding, is_among(finding, accepted), images if at < _PICTURED_FINDINGS else None)
-        for at, finding in enumerate(shown)
-    ]
+    cards = [_card(finding, is_among(finding, accepted), images or {}) for finding in shown]
     blocks: list[Block] = [*cards, *words.left_out(shown, len(audit.findings))]
     if not audit.findings:
         blocks.append(Reason("good", say("The checks that ran found nothing.")))
@@ -64,16 +61,16 @@ def cost_sentence(cost: Cost | None) -> Phrase | None:
     )
 
 
-def _card(finding: Finding, accepted: bool, images: Mapping[int, str] | None) -> Card:
+def _card(finding: Finding, accepted: bool, images: Mapping[int, str]) -> Card:
     blocks: list[Block] = [Text(finding.message)]
     if finding.cost is not None:
         blocks += _cost_blocks(finding.cost)
     if finding.fix_is_option:
-        blocks.append(Command(str(finding.fix), say("To mend it, add this option:")))
+        blocks.append(Command(str(finding.fix), say("To mend it, split with this option:")))
     else:
         blocks.append(Text(finding.fix))
     examples = finding.examples[:MOST_EXAMPLES]
-    if gallery := _gallery(examples, images or {}):
+    if gallery := _gallery(examples, images):
         blocks.append(gallery)
     elif examples:
         blocks.append(_example_table(examples))
@@ -114,7 +111,7 @@ def _place(part: str, row: int) -> Phrase:
 
 def _rows_sentence(finding: Finding) -> Phrase:
     first = finding.rows[:12]
-    numbers = (f"{row.row}" + (f" = {row.twin.row}" if row.twin else "") for row in first)
+    numbers = (f"{row.row}" + (f"↔{row.twin.row}" if row.twin else "") for row in first)
     return say(
         "Rows concerned: {count}. The first, by their numbers in the source: {rows}.",
         count=max(finding.row_count, len(finding.rows)),
@@ -133,18 +130,25 @@ def _example_table(examples: Sequence[Sequence[Example]]) -> Table:
 
 
 def _gallery(examples: Sequence[Sequence[Example]], images: Mapping[int, str]) -> Gallery | None:
-    """Pictures without their paths, since a path names its class folder."""
-    if not images or find_spec("PIL") is None:
+    if find_spec("PIL") is None:
         return None
     sets = [
         [
-            Picture(_place(row.part, row.row), address)
+            Picture(_caption(row), address)
             for row in together[:2]
-            if row.row in images and (address := _thumbnail(images[row.row]))
+            if (path := row.picture or images.get(row.row)) and (address := _thumbnail(path))
         ]
         for together in examples
     ]
     return Gallery([pictures for pictures in sets if pictures]) if any(sets) else None
+
+
+def _caption(example: Example) -> Phrase:
+    """A sealed picture has no path in its example, since a path names the class folder."""
+    if example.picture is None:
+        return _place(example.part, example.row)
+    name = "/".join(Path(example.picture).parts[-2:])
+    return say("{first}, {second}", first=words.part_name(example.part), second=name)
 
 
 def _thumbnail(path: str) -> str | None:
@@ -163,10 +167,12 @@ def _thumbnail(path: str) -> str | None:
 
 
 def _coverage(audit: Audit) -> Fold:
-    def limits(title: Phrase, some: Sequence[Limit]) -> list[list[Words]]:
-        return [[limit.check, words.sentences(title, limit.reason)] for limit in some]
-
     limited = {limit.check for limit in (*audit.skipped, *audit.sampled)}
-    rows: list[list[Words]] = [[c, say("Ran in full.")] for c in audit.checks if c not in limited]
-    rows += limits(say("Ran on a sample."), audit.sampled) + limits(say("Skipped."), audit.skipped)
-    return Fold(say("How far the checks went"), [Table("nl", [], rows)])
+    by_extent: dict[Words, list[str]] = {
+        say("Ran in full."): [check for check in audit.checks if check not in limited]
+    }
+    for extent, limits in ((say("Sampled:"), audit.sampled), (say("Skipped:"), audit.skipped)):
+        for limit in limits:
+            by_extent.setdefault(words.sentences(extent, limit.reason), []).append(limit.check)
+    rows = [[words.listed(checks, 20), extent] for extent, checks in by_extent.items() if checks]
+    return Fold(say("How far the checks went"), [Table("ll", [say("Checks"), ""], rows)])

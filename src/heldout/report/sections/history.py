@@ -42,7 +42,7 @@ def sitting_section(sitting: Sitting) -> Section:
     reused = sitting.standing == "reused"
     colour = "validation" if reused else "test"
     lead = say(
-        "The model {model} was scored on {rows} rows at {at}.",
+        "The scores of {model} on {rows} rows, taken at {at}.",
         model=words.quoted(sitting.model),
         rows=sitting.rows,
         at=words.moment(sitting.at),
@@ -86,7 +86,7 @@ def history_section(record: StudyRecord) -> Section:
 def _forward_blocks(test: ForwardTest) -> list[Block]:
     overall = test.metrics.get(test.metric)
     lead = say(
-        "The model {model} made {predicted} predictions before their labels existed. Labels have "
+        "Predictions by {model}, logged before their labels existed: {predicted}. Labels have "
         "since come for {labelled} of them ({share}).",
         model=words.quoted(test.model),
         predicted=test.predicted,

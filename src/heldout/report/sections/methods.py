@@ -11,11 +11,13 @@ from heldout.report.sections.search import search_sentences
 
 MOST_HASHES = 100
 _HASHES_IN_TEXT = 3
+_MOST_CAVEATS = 8
 
 
 def methods_section(record: StudyRecord) -> Section:
     told: list[Words] = [*_split(record), *_audit(record)]
-    if record.selection is not None:
+    # A search whose winner is not the tested model would be mistaken for that model's.
+    if record.selection is not None and (record.test is None or record.winner_tested):
         told += search_sentences(record.selection)
     told += _untested(record) if record.test is None else _test(record.test)
     hashes = [f"{words.shortened(name)} {digest}" for name, digest in record.data_hashes.items()]
@@ -34,7 +36,9 @@ def methods_section(record: StudyRecord) -> Section:
 
 
 def _split(record: StudyRecord) -> list[Phrase]:
-    sizes = {name: part.rows for name, part in record.parts.items()}
+    """The parts as they were for the test, or before it, as they are now."""
+    now = {name: part.rows for name, part in record.parts.items()}
+    sizes = now if record.test is None else dict(record.test.parts)
     told = [
         say(
             "The data ({rows} rows) were split with seed {seed} into {train} training rows for "
@@ -46,16 +50,14 @@ def _split(record: StudyRecord) -> list[Phrase]:
         )
     ]
     others = [
-        say("{part}: {rows}", part=words.part_name(name), rows=rows)
+        say("{rows} in {part}", part=words.part_name(name), rows=rows)
         for name, rows in sizes.items()
         if rows
     ]
     if others:
-        told.append(say("The other rows were {parts}.", parts=words.listed(others)))
-    if (changes := sum(line.parts is not None for line in record.log) - 1) > 0:
-        told.append(
-            say("These are the sizes after later changes ({n} in the study's ledger).", n=changes)
-        )
+        told.append(say("Of the other rows, there were {parts}.", parts=words.listed(others)))
+    if sum(line.parts is not None for line in record.log) > 1:
+        told.append(say("The parts' sizes changed during the study, as its ledger records."))
     if record.roles.drop:
         dropped = words.listed(map(words.quoted, record.roles.drop), 12)
         told.append(say("Columns left out of the features: {columns}.", columns=dropped))
@@ -109,7 +111,8 @@ def _test(sitting: Sitting) -> list[Phrase]:
         ),
         "reused": say("These rows had been seen before, so these are validation figures."),
     }[sitting.standing]
-    told = [result, standing, baseline_guess(score), interval_unit(score), *sitting.caveats[:5]]
+    told = [result, standing, baseline_guess(score), interval_unit(score)]
+    told += [*score.notes, *sitting.caveats][:_MOST_CAVEATS]
     if sitting.earlier_fit:
         told.append(say("The model was afterwards refitted on all rows, and not tested again."))
     return told

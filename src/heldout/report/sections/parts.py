@@ -109,14 +109,15 @@ def _balance(every: dict[str, PartSummary]) -> list[Block]:
     if not totals:
         return []
     ranked = [name for name, _ in totals.most_common()]
-    named = ranked if len(ranked) <= _COLOURED_CLASSES + 1 else ranked[:_COLOURED_CLASSES]
+    named = ranked[:_COLOURED_CLASSES]
     # With two classes the rarer one is the point, so it gets the strong shade.
-    colours = ["c6", "c0"] if len(ranked) == 2 else [f"c{at}" for at in range(len(named))]
+    ramp = [f"c{at * _COLOURED_CLASSES // len(named)}" for at in range(len(named))]
+    colours = ["c6", "c0"] if len(named) == 2 else ramp
 
     def shares(counts: Mapping[str, int]) -> list[Share]:
         shown = [Share(n, counts.get(n, 0), c) for n, c in zip(named, colours, strict=True)]
         rest = sum(counts.values()) - sum(share.size for share in shown)
-        others = Share(say("{count} other classes", count=len(ranked) - len(named)), rest, "c6")
+        others = Share(say("other classes ({count})", count=len(ranked) - len(named)), rest, "c6")
         return [share for share in (*shown, others) if share.size]
 
     rarest = ranked[-1]

@@ -16,9 +16,11 @@ MOST_IN_FULL = 4
 _UNBOUNDED = ("log_loss", "rmse", "mae")
 
 
-def score_blocks(score: Score, colour: str, *, tunable: bool = False) -> list[Block]:
+def score_blocks(
+    score: Score, colour: str, *, tunable: bool = False, threshold: float | None = None
+) -> list[Block]:
     """Only a score on rows that may steer choices is `tunable`, and gets the slider."""
-    slider = slider_of(score) if tunable else None
+    slider = slider_of(score, threshold) if tunable else None
     return [
         *_metric_blocks(score, colour),
         *confusion_blocks(score, slider),
@@ -55,7 +57,9 @@ def _metric_blocks(score: Score, colour: str) -> list[Block]:
 def against_baseline(score: Score) -> Words:
     """The verdict of the paired comparison with a constant guess."""
     if score.verdict == "better":
-        verdict = say("The model beats the baseline by more than chance explains.")
+        verdict = say(
+            "On the same rows, the model beats the baseline by more than chance explains."
+        )
     elif score.verdict == "worse":
         verdict = say("The model is worse than the baseline.")
     else:

@@ -6,7 +6,7 @@ from heldout.display import Heading, Words
 from heldout.phrases import Phrase, number, say
 from heldout.report import words
 from heldout.report.charts import Axis, drawn, scale
-from heldout.report.document import Block, Cell, Fold, Noted, Plots, Section, Table, Text
+from heldout.report.document import Block, Cell, Fold, Noted, Plot, Plots, Section, Table, Text
 from heldout.report.record import StudyRecord
 from heldout.report.sections.scores import (
     interval_unit,
@@ -31,8 +31,7 @@ def search_section(selection: Selection) -> Section:
         Heading(say("Leaderboard")),
         *_leaderboard(selection),
     ]
-    plots = [loss_plot(selection.curve)] if selection.curve else []
-    plots += rate_plots(selection.training)
+    plots = [*_loss_plots(selection), *rate_plots(selection.training)]
     terms = ["parameter", "hyperparameter", *["cross-validation"] * (selection.folds > 1)]
     terms += ["corrected", *["early-stopping", "learning-rate"] * bool(plots)]
     title = say("Choosing the model")
@@ -65,8 +64,9 @@ def search_sentences(selection: Selection) -> list[Phrase]:
     if selection.corrected is not None and selection.looks > 1:
         told.append(
             say(
-                "Its validation score was {score}, or {corrected} once corrected for being the "
+                "Its validation {metric} was {score}, or {corrected} once corrected for being the "
                 "best of {looks}.",
+                metric=words.metric_name(selection.metric),
                 score=words.value(selection.validation.value),
                 corrected=selection.corrected,
                 looks=selection.looks,
@@ -81,7 +81,9 @@ def validation_section(selection: Selection) -> Section:
         "are somewhat too good, and are not test scores.",
         rows=selection.score.rows,
     )
-    blocks = score_blocks(selection.score, "validation", tunable=True)
+    blocks = score_blocks(
+        selection.score, "validation", tunable=True, threshold=selection.recipe.threshold
+    )
     opening = Text(words.sentences(lead, interval_unit(selection.score)))
     terms = ["validation", *score_terms(selection.score)]
     return Section("validation", words.part_name("validation"), [opening, *blocks], terms)
@@ -113,6 +115,17 @@ def outside_section(record: StudyRecord) -> Section | None:
     blocks += words.left_out(curves, len(record.outside_curves))
     terms += ["early-stopping", "learning-rate", "test-phase"] * bool(curves)
     return Section("outside", say("Your own models"), blocks, terms) if blocks else None
+
+
+def _loss_plots(selection: Selection) -> list[Plot]:
+    """The winner's curve, or if it does not learn by steps, that of the best one that does."""
+    if selection.curve is not None:
+        return [loss_plot(selection.curve, say("The winner's loss during training"))]
+    rivals = [(row.name, row.curve) for row in selection.leaderboard if row.curve][:1]
+    return [
+        loss_plot(curve, say("A rival's loss during training: {model}", model=name))
+        for name, curve in rivals
+    ]
 
 
 def _threshold(threshold: Threshold) -> Phrase:

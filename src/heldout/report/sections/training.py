@@ -3,7 +3,7 @@
 import math
 
 from heldout.display import Heading
-from heldout.phrases import say
+from heldout.phrases import Phrase, say
 from heldout.report import words
 from heldout.report.charts import axis, log_axis, path, plot
 from heldout.report.document import Block, Card, Plot, Plots, Series, Text
@@ -14,7 +14,7 @@ _TALLEST = 3
 """A loss that blows up runs off the top, at this many times the first loss."""
 
 
-def loss_plot(curve: LossCurve) -> Plot:
+def loss_plot(curve: LossCurve, title: Phrase) -> Plot:
     train, validation = path(curve.steps, curve.train), path(curve.steps, curve.validation)
     losses = [
         min(loss, line[0][1] + (_TALLEST - 1) * abs(line[0][1]))
@@ -27,12 +27,15 @@ def loss_plot(curve: LossCurve) -> Plot:
     ]
     unit = say("epoch") if curve.unit == "epoch" else say("round")
     return plot(
-        say("Loss during training"),
+        title,
         axis(unit, [0, *curve.steps], whole=True),
         axis(say("loss"), losses),
         series,
         rule=(curve.stop, say("kept: {step}", step=curve.stop)) if curve.stop else None,
-        caption=say("When only the training loss still falls, the model is memorising."),
+        caption=say(
+            "When only the training loss still falls, the model is memorising. The upright line "
+            "is the stopping point."
+        ),
     )
 
 
@@ -63,7 +66,7 @@ def training_blocks(name: str, curve: TrainingCurve) -> list[Block]:
     )
     blocks: list[Block] = [
         Heading(say("Training {model}", model=words.quoted(name))),
-        Plots([loss_plot(losses), *rate_plots(curve)]),
+        Plots([loss_plot(losses, say("Loss during training")), *rate_plots(curve)]),
     ]
     if curve.verdict is not None and curve.advice is not None:
         blocks.append(Card("caution", say("Diagnosis"), curve.verdict, [Text(curve.advice)]))
