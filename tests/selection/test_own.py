@@ -95,7 +95,7 @@ class Broken(ClassifierMixin, BaseEstimator):
         self.how = how
 
     def fit(self, X, y):
-        print("chatter")
+        sys.stdout.write("chatter")
         if self.how == "exit":
             sys.exit("giving up")
         if self.how == "raise":
@@ -203,7 +203,8 @@ def test_models_are_loaded_by_name(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "my_models.py").write_text(
         "from sklearn.svm import SVC\nfrom heldout.selection.own import OwnModel\n"
-        "bare = SVC(C=2)\ntuned = OwnModel(SVC(), {'C': [1, 2]}, 'mine')\ndef made(): return SVC(C=3)\n"
+        "bare = SVC(C=2)\ntuned = OwnModel(SVC(), {'C': [1, 2]}, 'mine')\n"
+        "def made(): return SVC(C=3)\n"
     )
     assert load_model("my_models:bare").estimator.C == 2
     assert load_model("my_models.py:tuned").name == "mine"

@@ -98,7 +98,7 @@ def test_workers_do_not_change_the_result(first):
 
 
 def test_a_search_resumes_where_it_was_stopped(first):
-    problem, whole, selection, _ = first
+    problem, _, selection, _ = first
 
     class Interrupted(MemoryJournal):
         def record(self, trial, predictions):

@@ -50,6 +50,15 @@ class Budget:
     def left(self) -> float:
         return self.seconds - self.spent
 
+    @property
+    def left_at_most(self) -> float:
+        """Work that is nearly done may run a little over, rather than be thrown away."""
+        return self.left + self.overtime
+
+    @property
+    def overtime(self) -> float:
+        return 0.3 + 0.04 * self.seconds
+
     def most_rows(self, problem: Problem) -> int | None:
         """How many training rows a fit may use, if not all; rounded so that runs agree on it."""
         rows = _CELLS_A_SECOND * self.seconds / (_row_size(problem) * len(problem.folds))

@@ -48,6 +48,7 @@ def conclude(
     if plain.value is not None:
         explanation = _explanation(examiner, choice, model, plain, looks, best_possible)
     trials = [tried.trial for tried in winner.trials]
+    others = [tried.trial for tried in best_first(history.all)]
     return Selection(
         metric=judge.metric,
         winner=winner.name,
@@ -64,7 +65,7 @@ def conclude(
         explanation=explanation,
         threshold=judge.threshold(winner.values) if winner.trials else None,
         curve=next((trial.curve for trial in trials if trial.curve), None),
-        training=trials[0].training if trials else None,
+        training=next((trial.training for trial in (*trials, *others) if trial.training), None),
         notes=(*notes, *_notes(judge, history, model, plain)),
         seconds=round(examiner.budget.spent, 2),
     )
@@ -165,6 +166,7 @@ def _notes(judge: Judge, history: History, model: Model, plain: Estimate) -> Ite
         yield say("Not used, since they look like ids: {columns}.", columns=listed(ignored))
     if rows := model.recipe.members[0].candidate.rows:
         yield say(
-            "To keep the budget, each fit used {rows} of the training rows. A larger budget uses more.",
+            "To keep the budget, each fit used {rows} of the training rows. "
+            "A larger budget uses more.",
             rows=rows,
         )

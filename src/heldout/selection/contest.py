@@ -15,7 +15,7 @@ from heldout.selection.calm import calm
 from heldout.selection.conclusion import conclude
 from heldout.selection.diagnosis.gaps import check_best_possible
 from heldout.selection.encoding.texts import string_kind
-from heldout.selection.explaining import CURVE_SHARE, Examiner
+from heldout.selection.explaining import Examiner
 from heldout.selection.finishing import Finisher
 from heldout.selection.history import History
 from heldout.selection.journal import Entry, Journal
@@ -33,6 +33,8 @@ from heldout.selection.workers.remote import BENCHES
 
 # Seconds that the conclusion takes: at least, for each trial, and for each of its predictions.
 _CONCLUDING = 0.1, 0.002, 1e-7
+# Time is kept for a learning curve only if it takes less than this share of the budget.
+_CURVE_SHARE = 0.1
 
 
 class Contest:
@@ -90,7 +92,7 @@ class Contest:
         finished = [tried.values for tried in self._history.all if tried.values is not None]
         concluding = least + sum(a_trial + a_prediction * values.size for values in finished)
         curve = sum(map(self._examiner.curve_seconds, self._history.shortlist[:1]))
-        curve *= curve < 2 * CURVE_SHARE * self._budget.seconds
+        curve *= curve < _CURVE_SHARE * self._budget.seconds
         return concluding + curve / 2 + self._finisher.seconds_needed()
 
     def _check_something_finished(self) -> None:

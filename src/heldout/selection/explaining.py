@@ -22,9 +22,6 @@ from heldout.selection.model import Fitted, Model, decided
 from heldout.selection.problem import Positions
 from heldout.splitting.structure import Structure
 
-CURVE_SHARE = 0.06
-"""The most of a budget that the learning curve may take."""
-
 _TRAINING_SAMPLE, _TRAIN_DEV_SAMPLE = 3000, 20_000
 
 
@@ -55,7 +52,7 @@ class Examiner:
 
     def learning_curve(self, winner: Contender) -> LearningCurve | None:
         """Of the winner's weightiest member, if the budget allows one more fit of it."""
-        allowed = max(self.budget.left, 0) + CURVE_SHARE * self.budget.seconds
+        allowed = self.budget.left_at_most
         tried = next(iter(winner.trials), None)
         if tried is None or (self.curve_seconds(tried) > allowed and not self.budget.is_default):
             return None

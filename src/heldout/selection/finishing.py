@@ -58,7 +58,7 @@ class Finisher:
         return max([sum(fits) / self.pool.slots, *fits])
 
     def _too_slow(self, winner: Contender, shortlist: list[Tried]) -> Tried | None:
-        allowed = max(self.budget.left, 0) + 0.3 + 0.05 * self.budget.seconds
+        allowed = max(self.budget.left_at_most, 0) + self.budget.overtime
         if len(shortlist) == 1 or self.budget.is_default or self._seconds(winner.trials) <= allowed:
             return None
         slowest = max(winner.trials, key=lambda tried: self._seconds([tried]))

@@ -14,10 +14,13 @@ if TYPE_CHECKING:
     from heldout.selection.tuner import Tuner
 
 _LINEAR, _BOOSTING, _FOREST, _NETWORK = "linear", "boosting", "extra_trees", "perceptron"
-_USUAL_ORDER = (_LINEAR, _BOOSTING, _NETWORK, _FOREST, _BOOSTING, _LINEAR)
+# By the least number of rows. The more there are, the less extra trees repay their time.
+_ORDERS = (
+    (100_000, (_LINEAR, _BOOSTING, _NETWORK, _NETWORK, _BOOSTING, _BOOSTING, _FOREST)),
+    (10_000, (_LINEAR, _BOOSTING, _NETWORK, _BOOSTING, _BOOSTING, _FOREST)),
+    (0, (_LINEAR, _BOOSTING, _NETWORK, _FOREST, _BOOSTING, _LINEAR)),
+)
 _ORDER_FOR_TEXT = (_LINEAR, _BOOSTING, _NETWORK, _LINEAR, _LINEAR, _FOREST)
-_ORDER_FOR_MANY_ROWS = (_LINEAR, _BOOSTING, _NETWORK, _BOOSTING, _BOOSTING, _FOREST)
-_MANY_ROWS = 10_000
 # The chance of being tuned next halves with each place that a learner is behind the best.
 _CHANCE_A_PLACE = 0.5
 _MOST_FAILURES = 5
@@ -77,7 +80,7 @@ class Planner:
 
     def _portfolio(self, names: list[str], known: Sequence[Tried]) -> Iterator[Candidate]:
         shape = self._shape
-        order = _ORDER_FOR_MANY_ROWS if shape.rows >= _MANY_ROWS else _USUAL_ORDER
+        order = next(order for least, order in _ORDERS if shape.rows >= least)
         lists = {name: iter(self._learners[name].portfolio(shape)) for name in names}
         ranked = _ranked(names, known)
         for name in (*(_ORDER_FOR_TEXT if shape.has_text else order), *self._own):

@@ -135,6 +135,7 @@ class Selection(Result, frozen=True, kw_only=True):
     curve: LossCurve | None = None
     """Of the winner's weightiest member that learns by steps."""
     training: TrainingCurve | None = None
+    """The range test or the verdict on the learning rate, of the best network that has one."""
     notes: tuple[Phrase, ...] = ()
 
     def summary_blocks(self) -> list[Block]:

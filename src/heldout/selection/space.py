@@ -24,9 +24,6 @@ class Range:
     def whole(self) -> bool:
         return isinstance(self.low, Integral) and isinstance(self.high, Integral)
 
-    def __contains__(self, value: object) -> bool:
-        return isinstance(value, int | float) and self.low <= value <= self.high
-
 
 @dataclass(frozen=True)
 class Choice:

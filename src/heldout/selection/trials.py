@@ -62,6 +62,10 @@ class Trials:
     def _left(self) -> float:
         return self._budget.left - self._reserved
 
+    def _left_for(self, attempt: Attempt) -> float:
+        """One that has passed its first fold is given overtime, rather than be wasted."""
+        return self._left + (self._budget.overtime if attempt.outcomes else 0)
+
     @property
     def _has_a_model(self) -> bool:
         """Whether some trial has finished, or will be waited for."""
@@ -87,7 +91,7 @@ class Trials:
         return {*map(candidate_key, settled), *(candidate_key(a.candidate) for a in self._attempts)}
 
     def _ready_attempt(self) -> Attempt | None:
-        ready = (a for a in self._attempts if a.is_ready and (a.awaited or self._left > 0))
+        ready = (a for a in self._attempts if a.is_ready and (a.awaited or self._left_for(a) > 0))
         if attempt := next(ready, None):
             return attempt
         if not self._wants_more():
@@ -138,9 +142,9 @@ class Trials:
         if not self._budget.is_timed or is_unhurried:
             return Task(attempt.candidate, fold, rival=rival)
         waves = math.ceil((len(attempt.waiting) + 1) / self._pool.slots)
-        if is_first and attempt.waiting:
-            waves += 1
-        seconds = max(self._left / waves, _SHORTEST_FIT)
+        # The first fold runs alone, and after folds in time comes one more fit.
+        waves += (is_first and bool(attempt.waiting)) + self._judge.problem.rolls_forward
+        seconds = max(self._left_for(attempt) / waves, _SHORTEST_FIT)
         return Task(attempt.candidate, fold, seconds=seconds, rival=rival)
 
     def _take(self, task: Task, outcome: Outcome) -> None:
@@ -161,9 +165,9 @@ class Trials:
 
     def _give_up_on_the_late(self) -> None:
         """Fits that watch the clock get a moment past their time in which to report."""
-        grace = 0.1 + 0.02 * self._budget.seconds
-        for attempt in [a for a in self._attempts if not a.awaited and self._left < 0]:
-            if attempt.waiting or self._left < -grace:
+        grace = self._budget.overtime / 2
+        for attempt in [a for a in self._attempts if not a.awaited and self._left_for(a) < 0]:
+            if attempt.waiting or self._left_for(attempt) < -grace:
                 if attempt.outcomes:
                     self._end(attempt, "dropped", out_of_time=True)
                 else:

@@ -51,8 +51,9 @@ class Tuner:
         return float(min(max(float(f"{value:.{digits}g}"), span.low), span.high))
 
     def _is_inside(self, tried: Tried) -> bool:
-        return self._space.keys() <= tried.trial.candidate.params.keys() and all(
-            isinstance(span, Range) or tried.trial.candidate.params[name] in span
+        params = tried.trial.candidate.params
+        return self._space.keys() <= params.keys() and all(
+            params[name] in span if isinstance(span, Choice) else params[name] is not None
             for name, span in self._space.items()
         )
 

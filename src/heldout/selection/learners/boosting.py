@@ -14,8 +14,8 @@ from heldout.selection.results import Params
 from heldout.selection.space import Choice, Range, Space
 
 _MOST_ROUNDS, _USUAL_ROUNDS = 3000, 100
-# Seconds for a cell of the table and for a leaf, in one tree on one core.
-_CELL_COST, _LEAF_COST = 2e-9, 8e-5
+# Seconds in one tree on one core: for a cell (times the root of the leaves), and for a leaf.
+_CELL_COST, _LEAF_COST = 1e-9, 8e-5
 
 
 class _StopsInTime:
@@ -61,7 +61,7 @@ class Boosting:
     fingerprint = None
 
     def portfolio(self, shape: Shape) -> list[Params]:
-        leaves = int(np.clip(shape.rows**0.5 / 8, 4, 127))
+        leaves = int(np.clip(shape.rows**0.5 / 8, 4, 63))
         least = int(np.clip(shape.rows // 30, 2, 20))
         names = ("leaves", "leaf_rows", "penalty", "columns", "rate")
         points = [
@@ -153,6 +153,9 @@ def _least_rate(shape: Shape, params: Params) -> float:
     """The rate at which the rounds that fit in the time allowed get most of the way."""
     if shape.seconds is None:
         return 0
-    tree = _CELL_COST * shape.rows * shape.columns + _LEAF_COST * params["leaves"]
+    leaves = params["leaves"]
+    tree = _CELL_COST * shape.rows * shape.columns * leaves**0.5 + _LEAF_COST * leaves
     rounds = shape.seconds / (tree * (shape.classes if shape.classes > 2 else 1))
-    return float(min(round(10 / rounds, 2), 0.4))
+    # More rows show finer detail, which takes further to reach.
+    way = np.clip(shape.rows**0.5 / 20, 8, 60)
+    return float(min(round(way / rounds, 2), 0.4))

@@ -44,7 +44,7 @@ class LinearInputs:
     def matrix(self, views: Views) -> Array | sparse.csr_array:
         dense = (views.curved if self.curved else views.dense) * self.scales
         if not views.words:
-            return np.asarray(dense, np.float64)
+            return np.asarray(dense, np.float64 if dense.size < _MOST_WORK else np.float32)
         words = views.words
         if self.contrasts:
             words = [_scaled(*pair) for pair in zip(words, self.contrasts, strict=True)]

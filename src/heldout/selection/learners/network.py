@@ -56,10 +56,11 @@ class MultilayerPerceptron:
 
     def portfolio(self, shape: Shape) -> list[Params]:
         units = 64 if shape.rows < 100_000 else 128
+        # With no rate, a range test finds one.
         return [
             {"units": units, "layers": 2, "rate": 0.008, "decay": 0.2},
-            {"units": 2 * units, "layers": 2, "rate": 0.003, "decay": 0.5},
-            {"units": 2 * units, "layers": 3, "rate": 0.01, "decay": 0.05},
+            {"units": 2 * units, "layers": 2, "rate": None, "decay": 0.5},
+            {"units": 2 * units, "layers": 3, "rate": 0.003, "decay": 0.1},
         ]
 
     def space(self, shape: Shape) -> Space:

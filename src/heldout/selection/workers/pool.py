@@ -25,6 +25,10 @@ class Lane:
     slots: int
     started: Future[Any] | None = None
 
+    @property
+    def is_ready(self) -> bool:
+        return self.started is None or self.started.done()
+
 
 class Pool:
     """Runs on executors that someone else owns. Subclasses bring their own."""
@@ -50,7 +54,8 @@ class Pool:
 
     @property
     def slots(self) -> int:
-        return max(sum(lane.slots for lane in self.lanes), 1)
+        """How many tasks can run at once just now."""
+        return max(sum(lane.slots for lane in self.lanes if lane.is_ready), 1)
 
     @property
     def has_room(self) -> bool:
@@ -102,5 +107,5 @@ class Pool:
 
     def _free_lane(self) -> Lane | None:
         busy = [lane for lane, _ in self._running.values()]
-        ready = (lane for lane in self.lanes if lane.started is None or lane.started.done())
+        ready = (lane for lane in self.lanes if lane.is_ready)
         return next((lane for lane in ready if busy.count(lane) < lane.slots), None)
