@@ -65,6 +65,11 @@ def test_a_column_of_dates_has_one_format(tmp_path, either_size):
     assert told.frame()[0, "day"] == datetime(2017, 1, 12)
 
 
+def test_a_date_format_settles_the_order_whatever_the_times_look_like():
+    cells = ["01/02/2024", "01/02/2024 03:04", "01/02/2024 03:04:05.5"]
+    assert {date.month for date in read_cells(cells, date_format="%d/%m/%Y")} == {2}
+
+
 def test_other_columns_settle_what_one_leaves_open(tmp_path):
     dates = read_text(tmp_path, "a,b\n01/02/2024,01/30/2024\n")
     assert dates.frame()[0, "a"] == datetime(2024, 1, 2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
 import polars as pl
@@ -79,6 +80,8 @@ class FrameCells:
     """Cells in memory, or in a file that Polars scans."""
 
     is_counted = True
+    parquet_file: Path | None = None
+    """The file, if the cells are just those of one Parquet file."""
 
     def __init__(
         self, frame: pl.DataFrame | pl.LazyFrame, name: str = "The table", rows: int | None = None

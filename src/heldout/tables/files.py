@@ -105,6 +105,7 @@ def _open_columnar(content: Path, name: str, start: bytes, suffix: str) -> Sourc
         frame, kind = pl.scan_parquet(content, glob=False), "parquet"
     cells = FrameCells(frame, name)
     cells.head(1)
+    cells.parquet_file = content if kind == "parquet" else None
     # pandas stores an index that is not 0, 1, 2, ... as a column.
     row_names = "__index_level_0__" if "__index_level_0__" in cells.schema else None
     suffix = suffix if FORMATS.get(suffix) == kind else f".{kind}"

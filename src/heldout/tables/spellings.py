@@ -13,6 +13,7 @@ from heldout.tables.schema import Column
 
 MOST_STRAYS = 5
 _TRIED_FIRST = 40
+_MOST_FORMATS = 12
 _UNIT = re.compile(
     r"[-+(]?([$€£¥₹]|US\$|NT\$) ?[-\d].*"
     r"|[-+(]?[\d.,' ]*\d(?: ?([%€£元]|°[CF]|kg|cm)| ([^\W\d_]{1,8}))\)?"
@@ -39,7 +40,7 @@ _DATES = [
     (r"[A-Za-z]{3,9} \d\d? \d{4}", "%B %d %Y", None),
 ]
 _CLOCK = re.compile(
-    r"(?:(?P<gap>T|,? )\d\d?:\d\d(?P<seconds>:\d\d(\.\d+)?)?(?P<half> ?[AaPp][Mm])?"
+    r"(?:(?P<gap>T|,? )\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?(?P<half> ?[AaPp][Mm])?"
     r"(?:(?P<space> ?)(?P<offset>Z|[-+]\d\d(:?\d\d)?)|(?P<zone> UTC| GMT))?)?"
 )
 
@@ -130,7 +131,7 @@ def _date_reading(texts: pl.Series, name: str, month_first: bool) -> Reading:
     """Adds the format of a cell that is still unread, until no such cell looks like a date."""
     formats: list[str] = []
     unread = pl.int_range(len(texts), dtype=pl.UInt32, eager=True)
-    while len(formats) < 8:
+    while len(formats) < _MOST_FORMATS:
         examples = texts.gather(unread.head(2 * MOST_STRAYS))
         shapes = (_format_of(text, month_first) for text in examples)
         form = next((form for form in shapes if form and form not in formats), None)
@@ -152,7 +153,9 @@ def _format_of(text: str, month_first: bool) -> str | None:
 def _clock_format(clock: re.Match[str]) -> str:
     if not clock["gap"]:
         return ""
-    time = ("%I:%M" if clock["half"] else "%H:%M") + (":%S%.f" if clock["seconds"] else "")
+    time = ("%I:%M" if clock["half"] else "%H:%M") + (":%S" if clock["seconds"] else "")
+    # Only where it is needed, since it slows the parser eightfold.
+    time += "%.f" if clock["fraction"] else ""
     half = f"{clock['half'][:-2]}%p" if clock["half"] else ""
     zone = f"{clock['space']}%#z" if clock["offset"] else clock["zone"] or ""
     return f"{clock['gap']}{time}{half}{zone}"

@@ -15,7 +15,8 @@ from heldout.tables.text_file import TextFile
 def store_table(table: Table, stem: Path) -> tuple[Path, Layout]:
     """Copy the cells to `stem` plus a suffix. The layout is what `open_stored` needs."""
     cells, layout = table.backing, table.layout
-    if isinstance(cells, TextFile) and table.columns == cells.schema.names():
+    is_whole = table.columns == cells.schema.names()
+    if is_whole and isinstance(cells, TextFile):
         path = stem.with_name(f"{stem.name}.csv")
         shutil.copyfile(cells.path, path)
         dialect = structs.replace(layout.dialect, quoted=cells.dialect.quoted)
@@ -23,7 +24,10 @@ def store_table(table: Table, stem: Path) -> tuple[Path, Layout]:
             layout, dialect=dialect, lines_before_rows=cells.lines_before_rows
         )
     path = stem.with_name(f"{stem.name}.parquet")
-    table.cells().sink_parquet(path, compression="lz4", statistics=False)
+    if is_whole and isinstance(cells, FrameCells) and cells.parquet_file:
+        shutil.copyfile(cells.parquet_file, path)
+    else:
+        table.cells().sink_parquet(path, compression="lz4", statistics=False)
     return path, layout
 
 

@@ -86,9 +86,10 @@ class Survey:
         ]
 
     def _chosen(self, guess: Guess, rival: Column, habits: set[str], sure: bool) -> Column:
-        """Of two readings, the one that the table's other columns, or an earlier batch, share."""
+        """Of two readings, the one that the user, the other columns or an earlier batch point to."""
         like = self._guesser.like.get(rival.name)
-        for known in (habits, {_habit(like)} if like and like.kind == "date" else set()):
+        told = {(self._guesser.options.date_format or "")[:2]}
+        for known in (told, habits, {_habit(like)} if like and like.kind == "date" else set()):
             usual = [column for column in (guess.column, rival) if _habit(column) in known]
             if len(usual) == 1:
                 return usual[0]
