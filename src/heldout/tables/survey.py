@@ -86,7 +86,7 @@ class Survey:
         ]
 
     def _chosen(self, guess: Guess, rival: Column, habits: set[str], sure: bool) -> Column:
-        """Of two readings, the one that the user, the other columns or an earlier batch point to."""
+        """Of two readings, the one that the user, other columns or an earlier batch point to."""
         like = self._guesser.like.get(rival.name)
         told = {(self._guesser.options.date_format or "")[:2]}
         for known in (told, habits, {_habit(like)} if like and like.kind == "date" else set()):
