@@ -105,8 +105,8 @@ def test_a_metric_or_the_option_settles_the_task():
     [
         ({"predicted": [0, 1]}, "4 rows but 'predicted' has 2, so row 3"),
         ({"predicted": [0, 1, np.nan, 1]}, "Row 3 of 'predicted' is missing"),
-        ({"predicted": [0, 1, 1, "yes"]}, "Row 4 has an unknown class"),
-        ({"predicted": [0, 1, 2, 1]}, "Row 3 has an unknown class"),
+        ({"predicted": [0, 1, 1, "yes"]}, "Row 4 of 'predicted' has an unknown class"),
+        ({"predicted": [0, 1, 2, 1]}, "Row 3 of 'predicted' has an unknown class"),
         ({"predicted": [0.2, 0.7, 0.1, 0.4]}, "If these are probabilities"),
         ({"probability": [0.1, 1.2, 0.3, 0.4]}, "Row 2 of 'probability' is 1.2"),
         ({"probability": [0.1, 0.2, -0.3, 0.4]}, "Row 3 of 'probability' is -0.3"),
@@ -119,7 +119,10 @@ def test_a_metric_or_the_option_settles_the_task():
         ({"truth": [], "predicted": []}, "no rows"),
         ({"truth": [0, None, 1, 1], "predicted": [0] * 4}, "Row 2 of 'truth' is missing"),
         ({"truth": [">50K.", "<=50K."], "predicted": [">50K", "<=50K"]}, "Row 1 .* '>50K.'"),
-        ({"truth": [1, 2, 3] * 9, "predicted": [0, 1, 2] * 9}, "Row 1 has an unknown class"),
+        (
+            {"truth": [1, 2, 3] * 9, "predicted": [0, 1, 2] * 9},
+            "Row 1 of 'predicted' has an unknown class",
+        ),
         ({"truth": list("abc") * 9, "predicted": list("abc") * 8 + list("abx")}, "Row 27"),
         ({"truth": [0.5, 1.5, 2.0], "predicted": [1, np.inf, 2]}, "row 2"),
         ({"truth": [0.5, 1.5, 2.0], "predicted": [1, 1e200, 2]}, "Row 2"),
@@ -235,3 +238,21 @@ def test_columns_may_be_named_like_patterns():
 def test_a_diverged_models_predictions_are_still_scored():
     result = score(np.arange(10) * 1e-30, np.full(10, 1e30), task="regression")
     assert result.metrics["rmse"].value == pytest.approx(1e30)
+
+
+def test_the_headers_of_a_predictions_table_may_be_spelt_loosely():
+    frame = pl.DataFrame({"Prediction": ["yes"], "PROBABILITY yes": [0.75]})
+    found = predictions_from_frame(frame, SICK, "p.csv")
+    assert (found.predicted.tolist(), found.probability.tolist()) == ([1], [[0.25, 0.75]])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_users_function_need_not_cope_with_the_baseline():
+    truth, chance = binary()
+
+    def found_share(true, said):
+        return int(true[said == 1].sum()) / int(said.sum())
+
+    for function in (found_share, sk.precision_score):
+        (estimate,) = score(truth, probability=chance, metrics=function).metrics.values()
+        assert estimate.low < sk.precision_score(truth, chance >= 0.5) < estimate.high

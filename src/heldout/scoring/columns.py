@@ -217,7 +217,7 @@ class _ChanceReader:
 
 
 def _class_of_name(name: str, target: Target, labelled: bool) -> int | None:
-    if not labelled and not name.startswith(frames.PROBABILITY):
+    if not labelled and not frames.is_probability(name):
         return None
     try:
         code = int(encode_labels(pl.Series([frames.class_in_name(name)]), target)[0])

@@ -6,8 +6,9 @@ from typing import Any
 import polars as pl
 
 from heldout.errors import InputError, listed, unknown_name
-from heldout.scoring.frames import PREDICTION, PROBABILITY, class_in_name
+from heldout.scoring.frames import PREDICTION, PROBABILITY, class_in_name, is_probability
 from heldout.tables.labels import label_text
+from heldout.tables.names import folded
 from heldout.tables.roles import group_keys
 from heldout.tables.table import Table
 
@@ -71,7 +72,7 @@ class PredictionTable:
         if self._chances[option] == [option]:
             return self.column(option)
         return {
-            PROBABILITY + name.removeprefix(option): self.column(name)
+            PROBABILITY + class_in_name(name.removeprefix(option)): self.column(name)
             for name in self._chances[option]
         }
 
@@ -81,9 +82,9 @@ class PredictionTable:
 
 
 def _by_convention(table: Table) -> tuple[list[str], list[str]]:
-    predicted = [name for name in (PREDICTION, "predicted") if name in table.columns][:1]
-    probability = ["probability"] if "probability" in table.columns else []
-    if any(name.startswith(PROBABILITY) for name in table.columns):
+    predicted = [name for name in table.columns if folded(name) in (PREDICTION, "predicted")][:1]
+    probability = [name for name in table.columns if folded(name) == "probability"][:1]
+    if any(map(is_probability, table.columns)):
         probability = [PROBABILITY]
     if not predicted and not probability:
         raise InputError(
@@ -95,6 +96,8 @@ def _by_convention(table: Table) -> tuple[list[str], list[str]]:
 
 def _columns_of(option: str, table: Table, truth: str) -> list[str]:
     """The column of this name; or, for a prefix such as `probability_`, one for each class."""
+    if option == PROBABILITY:
+        return [name for name in table.columns if is_probability(name)] or [option]
     if option in table.columns or not option.endswith(("_", ".", ":", "-")):
         return [option]
     return [name for name in table.columns if name.startswith(option) and name != truth] or [option]

@@ -1,5 +1,6 @@
 """Users' predictions, checked and encoded. Each error names the first row at fault."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -9,10 +10,12 @@ import polars as pl
 from heldout.errors import InputError, listed
 from heldout.scoring.inputs import Array, Predictions, positive_code
 from heldout.tables.labels import encode_labels
+from heldout.tables.names import folded
 from heldout.tables.target import Target
 
 PREDICTION = "prediction"
 PROBABILITY = "probability_"
+_PREFIX = re.compile(r"^\s*probability[_ ]", re.IGNORECASE)
 LARGEST = 1e30
 SUM_TOLERANCE = 0.011
 """How far from 1 a row's probabilities may add up to: enough for three rounded to two places."""
@@ -23,8 +26,9 @@ def predictions_from_frame(frame: pl.DataFrame, target: Target, where: str) -> P
 
     A binary task needs the probability of only one class. `where` names the table in errors.
     """
-    chances = [frame.get_column(name) for name in frame.columns if name.startswith(PROBABILITY)]
-    if PREDICTION not in frame.columns and not (chances and target.classes):
+    chances = [frame.get_column(name) for name in frame.columns if is_probability(name)]
+    said = [frame.get_column(name) for name in frame.columns if folded(name) == PREDICTION]
+    if not said and not (chances and target.classes):
         either = f" or {PROBABILITY}<class> columns" if target.classes else ""
         raise InputError(
             f"{where} has no {PREDICTION!r} column{either}. Its columns are "
@@ -33,9 +37,7 @@ def predictions_from_frame(frame: pl.DataFrame, target: Target, where: str) -> P
     if frame.is_empty():
         raise InputError(f"{where} has no rows. Write one prediction for each row to be scored.")
     with errors_in(where):
-        predicted = None
-        if PREDICTION in frame.columns:
-            predicted = encoded(frame.get_column(PREDICTION), target)
+        predicted = encoded(said[0], target) if said else None
         if not chances:
             return Predictions(predicted)
         if not target.classes:
@@ -55,14 +57,17 @@ def errors_in(where: str) -> Iterator[None]:
 
 def encoded(values: pl.Series, target: Target) -> Array:
     """Class codes or numbers, with none missing."""
-    unnamed = values.alias("")
     try:
-        codes = encode_labels(values, Target(values.name, target.task, target.classes))
+        codes = encode_labels(
+            values, target if target.classes else Target(values.name, target.task)
+        )
     except InputError as error:
+        message, unnamed = str(error), values.alias("")
         if target.classes and values.dtype.is_float() and (unnamed != unnamed.round()).any():
-            hint = "If these are probabilities, give them as such and not as predicted classes."
-            raise InputError(f"{error} {hint}") from None
-        raise
+            message += (
+                " If these are probabilities, give them as such and not as predicted classes."
+            )
+        raise InputError(message.replace(" has an ", f" of {values.name!r} has an ", 1)) from None
     if codes.min() < 0 if target.classes else np.isnan(codes.min()):
         raise missing_at(values, codes < 0 if target.classes else np.isnan(codes))
     if not target.classes and max(codes.max(), -codes.min()) > LARGEST:
@@ -118,8 +123,13 @@ def classes_named(columns: Sequence[pl.Series], target: Target) -> list[int]:
     return codes
 
 
+def is_probability(name: str) -> bool:
+    """Whether the name is `probability_<class>`, in any letter case or with a space."""
+    return bool(_PREFIX.match(name))
+
+
 def class_in_name(name: str) -> str:
-    return name.removeprefix(PROBABILITY)
+    return _PREFIX.sub("", name)
 
 
 def probabilities(columns: Sequence[pl.Series], codes: Sequence[int], target: Target) -> Array:

@@ -48,10 +48,11 @@ def own_metric(
     parameters = _parameters(function)
     if weight is not None and not {"sample_weight", "**"} & set(parameters):
         raise InputError(f"The rows have weights, so {name!r} must take `sample_weight`.")
+    of_chances = any("prob" in name or "score" in name for name in parameters[1:2])
     labels = _as_given(target.classes, dtype)
 
     def on(sample: Sample) -> Callable[[Array], float]:
-        true, said = _arguments(sample, "".join(parameters[1:2]), labels)
+        true, said = _arguments(sample, of_chances, labels)
         weights = sample.weight
         if weights is None:
             return lambda kept: _number(name, function(true[kept], said[kept]))
@@ -61,7 +62,7 @@ def own_metric(
 
     metric = OwnMetric(name, on)
     perfect, shuffled = (
-        own_value(metric, Sample(target, truth, _certain(target, said), weight)).value
+        own_value(metric, Sample(target, truth, _certain(target, said, of_chances), weight)).value
         for said in (truth, np.random.default_rng(0).permutation(truth))
     )
     return replace(
@@ -92,18 +93,18 @@ def _as_given(classes: Sequence[str], dtype: pl.DataType) -> Array:
     return texts.cast(dtype, strict=False).to_numpy() if dtype.is_numeric() else np.array(classes)
 
 
-def _arguments(sample: Sample, second: str, labels: Array) -> tuple[Array, Array]:
+def _arguments(sample: Sample, of_chances: bool, labels: Array) -> tuple[Array, Array]:
     if not sample.target.classes:
         return sample.truth, sample.predicted
-    if "prob" not in second and "score" not in second:
+    if not of_chances:
         return labels[sample.truth], labels[sample.predicted]
     if sample.binary:
         return sample.is_positive.astype(np.int64), sample.chance_of(sample.positive)
     return labels[sample.truth], sample.probability
 
 
-def _certain(target: Target, said: Array) -> Predictions:
-    if not target.classes:
+def _certain(target: Target, said: Array, of_chances: bool) -> Predictions:
+    if not (target.classes and of_chances):
         return Predictions(said)
     return Predictions(said, said[:, None] == np.arange(len(target.classes)))
 

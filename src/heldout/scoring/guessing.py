@@ -76,7 +76,7 @@ def labels_of(
     counts = (
         np.bincount(of_row + 1, minlength=len(uniques) + 1)[1:]
         if len(uniques) > 2
-        else _two(of_row)
+        else _counts_of_two(of_row)
     )
     seen = label_text(uniques).drop_nulls().unique(maintain_order=True).to_list()
     extra = _texts(named)
@@ -84,7 +84,7 @@ def labels_of(
         extra = [_other_class(seen[0], predicted, positive)]
     strays = _stray_classes(seen + extra, predicted, counts) if len(seen) > 2 else []
     if task is None and truth.dtype == pl.String and len(seen) > max(20, 0.9 * len(truth)):
-        infer_target(truth)
+        infer_target(truth)  # Refuses a column of ids or free text, and says why.
     # The truth's own spellings come twice, so that they are the ones kept.
     pool = pl.Series(truth.name, [*seen, *seen, *extra, *strays], pl.String)
     target = infer_target(pool, task or "multiclass")
@@ -106,7 +106,8 @@ def conventional_yes(classes: Sequence[str]) -> int | None:
     return next((folded.index(yes) for no, yes in _NO_AND_YES if {no, yes} == set(folded)), None)
 
 
-def _two(of_row: Array) -> Array:
+def _counts_of_two(of_row: Array) -> Array:
+    """Several times faster than `bincount`, which first widens the codes."""
     return np.array([np.count_nonzero(of_row == code) for code in range(of_row.max() + 1)])
 
 

@@ -28,7 +28,7 @@ class Losses:
 
     def log_loss(self, chance_of_truth: OfRows) -> Measured:
         def loss(rows: slice) -> Array:
-            return np.negative(np.log(chance_of_truth(rows).clip(_EPSILON, 1 - _EPSILON)))
+            return np.asarray(-np.log(chance_of_truth(rows).clip(_EPSILON, 1 - _EPSILON)))
 
         return self.mean_loss(loss, miss=-np.log(_MISS_CHANCE))
 

@@ -100,11 +100,11 @@ def _ranked(sample: Sample, metric: Callable[[Ranking], Measured]) -> Outcome:
 
 def _brier(sample: Sample) -> Outcome:
     def of_two(rows: slice) -> Array:
-        return np.square(sample.chance_of(sample.positive)[rows] - sample.is_positive[rows])
+        return np.asarray((sample.chance_of(sample.positive)[rows] - sample.is_positive[rows]) ** 2)
 
     def of_many(rows: slice) -> Array:
         squares = np.einsum("ij,ij->i", sample.probability[rows], sample.probability[rows])
-        return np.maximum(squares - 2 * sample.chance_of_truth(rows) + 1, 0)
+        return np.asarray(squares - 2 * sample.chance_of_truth(rows) + 1).clip(min=0)
 
     return sample.losses.brier(of_two, 1) if sample.binary else sample.losses.brier(of_many, 2)
 

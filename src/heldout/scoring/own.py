@@ -34,10 +34,11 @@ def own_value(metric: OwnMetric, sample: Sample) -> Estimate:
 
 
 def judge_own(
-    metric: OwnMetric, sample: Sample, design: Design, confidence: float
+    metric: OwnMetric, sample: Sample, design: Design, confidence: float, quietly: bool = False
 ) -> tuple[Judged, Deviate]:
     compute, rows = metric.on(sample), len(sample.truth)
-    value = compute(np.ones(rows, bool))
+    everything = np.ones(rows, bool)
+    value = _quietly(compute, everything) if quietly else compute(everything)
     if not math.isfinite(value):
         return Judged(_no_number()), lambda _: None
 

@@ -64,7 +64,7 @@ class Ranking:
 
     def average_precision(self) -> Measured:
         def called(levels: slice) -> Array:
-            return np.add(self.true_positives[levels], self.false_positives[levels], dtype=float)
+            return np.asarray(self.true_positives[levels] + self.false_positives[levels], float)
 
         def precision(levels: slice) -> Array:
             return np.asarray(self.true_positives[levels] / called(levels))

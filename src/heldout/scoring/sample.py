@@ -88,7 +88,7 @@ class Sample:
         chances = self.probability[rows]
         if chances.ndim == 2:
             return np.asarray(chances[np.arange(len(chances)), self.truth[rows]])
-        return np.abs(chances - ~self.is_positive[rows])
+        return np.asarray(abs(chances - ~self.is_positive[rows]))
 
     def error(self, rows: slice = slice(None)) -> Array:
         return np.subtract(self.truth[rows], self.predicted[rows], dtype=np.float64)

@@ -79,7 +79,7 @@ class Scorer:
 
     def _own_difference(self, metric: OwnMetric, other: Sample) -> Estimate:
         (ours, our_falls), (theirs, their_falls) = (
-            judge_own(metric, sample, self.design, self.confidence)
+            judge_own(metric, sample, self.design, self.confidence, quietly=True)
             for sample in (self.sample, other)
         )
         deviate = subtracted(our_falls, their_falls)
