@@ -1,14 +1,24 @@
 """Imports point down the layers, and only the command line writes to the terminal."""
 
 import ast
+import re
 from pathlib import Path
 
 import heldout
 
 LAYERS = [
-    "cli", "study", "report", "auditing", "selection", "splitting", "scoring", "similarity", "tables",
-]  # fmt: skip
+    "cli",
+    "study",
+    "report",
+    "auditing",
+    "selection",
+    "splitting",
+    "scoring",
+    "similarity",
+    "tables",
+]
 SOURCE = Path(heldout.__file__).parent
+_WRITES = re.compile(r"sys\.std(out|err)\.write|Console\(")
 
 
 def depth(name):
@@ -39,7 +49,9 @@ def test_imports_point_down():
 
 
 def test_only_the_command_line_writes_to_the_terminal():
-    writers = {layer for layer, path in modules() if "sys.std" in path.read_text(encoding="utf-8")}
+    writers = {
+        layer for layer, path in modules() if _WRITES.search(path.read_text(encoding="utf-8"))
+    }
     assert writers == {"cli"}
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from heldout.scoring.api import score as score
     from heldout.scoring.sizing import plan as plan
     from heldout.selection.own import OwnModel as OwnModel
+    from heldout.selection.training.monitor import Monitor as Monitor
     from heldout.selection.training.torch_model import TorchModel as TorchModel
     from heldout.similarity.texts import near_duplicates as near_duplicates
     from heldout.splitting.api import split as split
@@ -26,6 +27,7 @@ _MODULES = {
     "Folds": "splitting.cross_validator",
     "HeldoutError": "errors",
     "InputError": "errors",
+    "Monitor": "selection.training.monitor",
     "OwnModel": "selection.own",
     "ReadOptions": "tables.options",
     "RefusedError": "errors",

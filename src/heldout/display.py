@@ -75,7 +75,9 @@ def as_html(blocks: Iterable[Block]) -> str:
                 body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows if row)
                 pieces.append(f"<table>{body}</table>")
             case Command():
-                pieces.append(_tag("p", block.purpose) + _tag("pre", block.text))
+                pieces.append(
+                    f"<p>{html.escape(str(block.purpose))}<br>{_tag('code', block.text)}</p>"
+                )
     # The classes stop a notebook from reading users' dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(pieces)}</div>'
 
@@ -103,4 +105,5 @@ def _aligned(rows: Sequence[Sequence[Words]]) -> list[str]:
 
 
 def _tag(name: str, text: Words) -> str:
-    return f"<{name}>{html.escape(str(text))}</{name}>"
+    # A notebook would set every cell flush right.
+    return f"<{name} style='text-align:left'>{html.escape(str(text))}</{name}>"

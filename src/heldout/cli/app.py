@@ -3,7 +3,8 @@
 import io
 import shlex
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 from cyclopts import App, Group, Parameter
 from cyclopts.exceptions import CycloptsError
@@ -12,7 +13,7 @@ from heldout.cli import explain, life_cycle, looking, modelling, score, start
 from heldout.cli.output import command_line, show_error
 from heldout.errors import HeldoutError, InputError
 
-COMMANDS: dict[str, list[Callable[..., int | None]]] = {
+COMMANDS: dict[str, list[Any]] = {
     "Start": [start.demo, start.run, start.split],
     "Step by step": [
         modelling.audit,

@@ -37,6 +37,8 @@ class Sitting(Struct, frozen=True, kw_only=True):
     model: str
     at: str
     score: Score
+    parts: dict[str, int]
+    """The parts' sizes when it was taken."""
     comparison: Comparison | None = None
     """With the other models that shared the sitting, or with the model before this one."""
     accepted: tuple[Finding, ...] = ()
@@ -127,6 +129,8 @@ class StudyRecord(Struct, frozen=True, kw_only=True):
     outside_curves: dict[str, TrainingCurve]
     """What users' own training loops reported, by name."""
     test: Sitting | None
+    winner_tested: bool
+    """Whether `test` is of the winner of `selection`, or of a refit of it."""
     spent: Phrase | None
     """When and by what the test rows were spent, if they were."""
     forward: tuple[ForwardTest, ...]

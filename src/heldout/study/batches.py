@@ -59,6 +59,8 @@ def checked(
     training, new = _training_sample(rows), table.sample(4 * _SAMPLE_ROWS)
     found = check_batch(training.drop(unwanted), new.drop(unwanted), rows.roles, rows.setup.target)
     check_accept(accept, found)
+    # However few its rows, a new class changes the task for good, and may be a slip of the pen.
+    found = [replace(one, blocking=one.blocking or one.code == "label-mismatch") for one in found]
     findings = unblocked(found, set(accept))
     if blocking := Audit(findings).blocking:
         lines = [f"{table.name} does not match the training rows, so nothing was done."]

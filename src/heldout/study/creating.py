@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -137,34 +138,37 @@ def _split(
         task=request.arguments.get("task"),
         positive=request.arguments.get("positive"),
         second=sources[1].table if setup.two_sources else None,
-        linked=_near_links(source, roles, progress) if setup.near_duplicates else None,
+        linked=_near_links(sources, roles, progress) if setup.near_duplicates else None,
         progress=progress,
     )
     progress("Storing the rows", 0, 1)
     values = pl.concat([one.table.values() for one in sources], how="diagonal_relaxed")
     spent, inherited = spent_elsewhere(folder, roles.target, split.index, split.keys, values)
     contents, first = split.index["content"], source.table.rows
-    batches = tuple(
-        put_batch(files, one, one.table, own)
-        for one, own in zip(sources, (contents[:first], contents[first:]), strict=False)
-    )
+    with ThreadPoolExecutor() as pool:  # Each of these mostly waits for the disk.
+        index = pool.submit(put_index, files, split.index, split.keys)
+        batches = tuple(
+            put_batch(files, one, one.table, own)
+            for one, own in zip(sources, (contents[:first], contents[first:]), strict=False)
+        )
     guesses = [note for one in sources for note in one.table.notes]
     event = events.Split(
         setup=replace(setup, target=split.target),
         batches=batches,
-        index=put_index(files, split.index, split.keys),
+        index=index.result(),
         account=files.put_result(account_of(split, guesses)),
         inherited=inherited,
     )
     return event, write_marks(files, with_mark(split.parts, spent, SPENT))
 
 
-def _near_links(source: Source, roles: Roles, progress: Progress) -> Any:
+def _near_links(sources: list[Source], roles: Roles, progress: Progress) -> Any:
     from heldout.similarity.links import near_links
 
     progress("Looking for near-duplicates", 0, 1)
-    frame = source.comparable(roles.features(source.table.columns))
-    return near_links(frame, IMAGE if source.images else None)
+    features = roles.features(sources[0].table.columns)
+    frames = [one.comparable([n for n in features if n in one.table.columns]) for one in sources]
+    return near_links(pl.concat(frames, how="diagonal"), IMAGE if sources[0].images else None)
 
 
 def _again(store: Store, request: Request, progress: Progress) -> None:

@@ -71,7 +71,7 @@ def standing_of(sitting: Bytes) -> Standing:
     return "reused" if seen & SPENT else "redrawn" if seen & USED else "fresh"
 
 
-def with_parts(marks: Bytes, parts: Bytes) -> Bytes:
+def with_parts(marks: Bytes, parts: Bytes | np.uint8) -> Bytes:
     return marks & ~PART | parts
 
 

@@ -1,5 +1,7 @@
 """Giving rows a new job, and refitting the chosen model on more of them."""
 
+from collections import Counter
+
 import numpy as np
 
 from heldout.errors import InputError, RefusedError, unknown_name
@@ -10,6 +12,7 @@ from heldout.study import events
 from heldout.study.events import RefitOn
 from heldout.study.marks import (
     CLOSED,
+    PART,
     SPENT,
     USED,
     Bytes,
@@ -43,10 +46,15 @@ def move(store: Store, part: Part, to: Part, force: bool) -> list[str]:
             f"{seen:,} of these {len(uses):,} rows have been used or scored, so they can never "
             f"be test rows. Bring new ones with:\n    {store.command('add NEW --as test')}"
         )
-    moved = int(np.count_nonzero(moving))
+    arrived = moving & in_parts(marks, to)
+    moved, rolled = int(np.count_nonzero(arrived)), (marks != rows.marks) & ~arrived
     event = events.Move(part=str(part), to=str(to), rows=moved)
     store.record(event, write_marks(store.files, marks, store.state.rows))
-    return [f"Moved {moved:,} rows from {part} to {to}."]
+    others = Counter(zip(rows.parts[rolled].tolist(), (marks & PART)[rolled].tolist(), strict=True))
+    return [f"Moved {moved:,} rows from {part} to {to}."] + [
+        f"To keep the parts apart, {count:,} rows went from {Part(before)} to {Part(after)}."
+        for (before, after), count in sorted(others.items())
+    ]
 
 
 def refit(store: Store, on: RefitOn, force: bool, progress: Progress) -> list[str]:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.results import to_stored
-from heldout.selection.problem import Problem
+from heldout.selection.problem import Positions, Problem
 from heldout.splitting.folds import cut_folds
 from heldout.splitting.holdout import inner_holdout
 from heldout.splitting.index import stratum_columns
@@ -14,7 +14,7 @@ from heldout.splitting.strata import strata_of
 from heldout.splitting.structure import Structure
 from heldout.study.files import digest
 from heldout.study.marks import Bytes, in_parts
-from heldout.study.rows import Array, Positions, Rows
+from heldout.study.rows import Array, Rows
 
 OPEN_PARTS = (Part.TRAIN, Part.VALIDATION, Part.TRAIN_DEV)
 FOLDS_BELOW_ROWS = 50_000
@@ -50,7 +50,11 @@ def problem_of(rows: Rows, folds: int | None = None, *, choosing: bool = True) -
 
 def problem_digest(problem: Problem) -> str:
     described = to_stored((problem.features.columns, problem.target, problem.seed))
-    arrays = [problem.structure.keys, problem.parts, *(a for fold in problem.folds for a in fold)]
+    arrays: list[Array] = [
+        problem.structure.keys,
+        problem.parts,
+        *(a for fold in problem.folds for a in fold),
+    ]
     return digest(described, *(array.astype("<u8").tobytes() for array in arrays))
 
 

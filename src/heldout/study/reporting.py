@@ -1,5 +1,6 @@
 """Gathering what the report shows. No model is loaded, and no sealed label is read."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +15,13 @@ from heldout.selection.training.results import TrainingCurve
 from heldout.study import events, sittings
 from heldout.study.account import summarise
 from heldout.study.auditing import accepted_findings, stored_audit, unblocked
+from heldout.study.events import Batch
 from heldout.study.history import history
 from heldout.study.log import log_lines
 from heldout.study.models import versions
 from heldout.study.rows import IMAGE, Rows
 from heldout.study.screens import time_text
+from heldout.study.state import State
 from heldout.study.status import next_steps, stored_selection
 from heldout.study.store import Store
 
@@ -44,16 +47,30 @@ def record_of(store: Store) -> StudyRecord:
         outside_curves={
             name: files.read_result(file, TrainingCurve) for name, file in monitored.items()
         },
-        test=sittings.standing_sitting(store),
+        test=(test := sittings.standing_sitting(store)),
+        winner_tested=test is not None and test.model in _titles_of_winner(state),
         spent=sittings.spent_by(state),
         forward=sittings.stored_forward(store),
         history=history(state),
         log=log_lines(state),
         next_steps=next_steps(store),
-        data_hashes={batch.source: Path(batch.table).stem for batch in state.batches},
+        data_hashes=_data_hashes(state.batches),
         versions=state.fit.stored.versions if state.fit else versions(),
         images=_example_images(rows, audit) if audit and setup.images else {},
     )
+
+
+def _titles_of_winner(state: State) -> list[str]:
+    fits = state.fits.values()
+    return [fit.title for fit in fits if state.fit and fit.selected is state.fit.selected]
+
+
+def _data_hashes(batches: list[Batch]) -> dict[str, str]:
+    names = Counter(batch.source for batch in batches)
+    return {
+        batch.source + f" ({number})" * (names[batch.source] > 1): Path(batch.table).stem
+        for number, batch in enumerate(batches, 1)
+    }
 
 
 def _timeline(rows: Rows) -> Timeline:

@@ -208,15 +208,15 @@ class Log(StudyResult, frozen=True, kw_only=True):
     log: tuple[LogLine, ...]
 
     def body(self) -> list[Block]:
-        rows = [[str(line.line), screens.moment(line.at), line.text] for line in self.log]
+        rows = [[str(line.line), screens.moment(line.at), str(line.text)] for line in self.log]
         return [Grid(["line", "when", "what"], rows)]
 
 
 class Verification(StudyResult, frozen=True, kw_only=True):
     ok: bool
     faults: tuple[str, ...]
-    lines: int
-    files: int
+    lines: int = 0
+    files: int = 0
 
     def body(self) -> list[Block]:
         if self.ok:

@@ -118,7 +118,8 @@ def _own_entrant(
     predictions = load_model(store, fit, progress).predict(
         rows.frame(positions, fit.stored.columns)
     )
-    return Entrant(fit.title, widened(predictions, fit.stored.target, rows.target))
+    threshold = fit.stored.recipe.threshold if rows.target.task == "binary" else None
+    return Entrant(fit.title, widened(predictions, fit.stored.target, rows.target), threshold)
 
 
 def _sat_before(
@@ -204,7 +205,9 @@ def _scored(
         store.files.read_result(fit.selected.result, Selection).explanation if fit else None
     )
     if explanation and explanation.metric in score.metrics:
-        explanation = after_test(explanation, score.metrics[explanation.metric])
+        explanation = after_test(
+            explanation, score.metrics[explanation.metric], beat_baseline=score.verdict == "better"
+        )
     return Sitting(
         standing=standing,
         rows=len(positions),
@@ -213,6 +216,7 @@ def _scored(
         model=first.name,
         at=datetime.now(UTC).isoformat(timespec="seconds"),
         score=score,
+        parts=store.state.rows.parts,
         comparison=comparison,
         explanation=explanation,
     )

@@ -81,8 +81,8 @@ def spent_elsewhere(
 
 
 def own_records(store: Store) -> frozenset[str]:
-    state = store.state
-    return frozenset(event.spent for event in [*state.all(events.Test), *state.all(events.Reveal)])
+    happened = (entry.event for entry in store.state.entries)
+    return frozenset(one.spent for one in happened if isinstance(one, events.Test | events.Reveal))
 
 
 def _publish(store: Store) -> None:

@@ -3,7 +3,7 @@
 from heldout.phrases import say
 from heldout.report.record import Step
 from heldout.selection.results import Selection
-from heldout.study import events, sittings
+from heldout.study import sittings
 from heldout.study.auditing import stored_audit, unblocked, ways_past
 from heldout.study.history import history
 from heldout.study.results import Description, Status
@@ -56,7 +56,7 @@ def _testing_steps(store: Store) -> list[Step]:
     state, audit = store.state, stored_audit(store)
     export = Step("export --out parts", say("Write the parts to files, for a model of your own:"))
     if state.setup.target is None:
-        return [export]
+        return [] if state.rows.marked else [export]
     if not state.rows.sitting or state.rows.standing == "reused":
         steps = [Step("add NEW --as test", say("Bring new rows for a fresh test:"))]
         if state.fit:
@@ -69,10 +69,10 @@ def _testing_steps(store: Store) -> list[Step]:
         return ways_past(blocking)
     if state.fit:
         return [*steps, Step("test", say("When every choice is made, take the one test:"))]
-    if state.all(events.Use, since=state.split_line) or state.all(events.Validate):
+    if state.rows.marked:
         steps.append(Step("test --predictions FILE", say("Take the one test with your own model:")))
     if state.setup.images:
-        return [*steps, export]
+        return steps if state.rows.marked else [*steps, export]
     return [*steps, Step("select", say("Choose a model on the training and validation rows:"))]
 
 

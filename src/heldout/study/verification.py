@@ -24,8 +24,7 @@ def verify(folder: Path) -> Verification:
     try:
         store = Store(folder)
     except DamagedError as error:
-        faults = (error.fault,)
-        return Verification(study=str(folder), parts={}, ok=False, faults=faults, lines=0, files=0)
+        return Verification(study=str(folder), parts={}, ok=False, faults=(error.fault,))
     names = {name for entry in store.state.entries for name in _file_names(entry)}
     faults = tuple(_file_faults(store, names))
     if not faults:
@@ -41,7 +40,7 @@ def verify(folder: Path) -> Verification:
 
 def _file_names(value: Any) -> Iterator[str]:
     """Every value, at any depth, of a field that is declared to name a file."""
-    for field in _fields(type(value)):
+    for field in _fields(value.__class__):
         held = getattr(value, field.name)
         for item in held if isinstance(held, tuple) else (held,):
             if isinstance(item, events.Stored):
