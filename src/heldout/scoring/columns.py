@@ -56,6 +56,8 @@ def raw_model(predicted: Any, probability: Any, rows: int, model: str) -> RawMod
     if probability is None:
         return RawModel(said, [], False)
     named, labelled = _named_chances(probability, model or "probability")
+    if not named:
+        raise InputError("`probability` has no columns. Give one for each class, or leave it out.")
     chances = [column(values, name, rows).alias(name) for name, values in named]
     return RawModel(said, chances, labelled)
 
@@ -84,10 +86,12 @@ def encode(
         return _as_numbers(truth, models)
     named = list(classes) if classes is not None else _implied_classes(truth, models)
     labels = labels_of(truth, said, named, task, positive)
-    recoded = frames.encoded(labels.uniques.alias(truth.name), labels.target)
+    recoded = encode_labels(labels.uniques, labels.target)
+    if recoded.min() < 0:
+        raise frames.missing_at(truth, recoded[labels.of_row] < 0)
     in_order = np.array_equal(recoded, np.arange(len(recoded)))
     codes = labels.of_row if in_order else recoded[labels.of_row]
-    order = recoded if len(set(recoded.tolist())) == len(labels.target.classes) else None
+    order = recoded if len(recoded) == len(set(recoded)) == len(labels.target.classes) else None
     if classes is not None:
         order = frames.encoded(column(list(classes), "classes"), labels.target)
     reader = _ChanceReader(labels, codes, order, positive is not None, [*labels.notes])
@@ -261,6 +265,9 @@ def _times(values: pl.Series) -> Array:
 
 def _weights(values: pl.Series) -> Array:
     weight = frames.numbers_within(values, frames.LARGEST, "a weight is a finite number, 0 or more")
-    if not weight.any():
-        raise InputError(f"Every weight in {values.name!r} is 0. Give some row a weight above 0.")
-    return weight
+    if weight.max() < 1 / frames.LARGEST:
+        raise InputError(
+            f"Every weight in {values.name!r} is 0, or nearly so. Give larger weights."
+        )
+    # Weights that vanish beside the largest change no sum, and their squares would underflow.
+    return np.where(weight < weight.max() / frames.LARGEST, 0, weight)
