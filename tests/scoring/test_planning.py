@@ -100,3 +100,11 @@ def test_a_validation_score_foretells_the_tests_margin():
     found = score(later, probability=later_chance).metrics[planned.metric]
     assert planned.margin == pytest.approx(width(found) / 2, rel=0.15)
     assert f"{planned.margin:.3f}" in str(planned)
+
+
+def test_the_margin_of_time_ordered_rows_is_a_best_case_until_it_is_measured():
+    assert "best case" in expected_margin(NUMBERS, 2000, timed=True).message
+    validation = score(*regression(), time=np.arange(400))
+    assert (
+        "best case" not in expected_margin(NUMBERS, 2000, timed=True, validation=validation).message
+    )

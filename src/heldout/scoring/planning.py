@@ -22,13 +22,15 @@ def expected_margin(
     class_counts: Sequence[int] = (),
     groups: int | None = None,
     *,
+    timed: bool = False,
     validation: Score | None = None,
     confidence: float = 0.95,
 ) -> Margin:
     """The margin of a test part, from its size alone and never from its labels.
 
     `class_counts` are the part's rows in each of `target.classes`. A `validation` score is scaled
-    to the part's size. Without one, a score of 0.8 is assumed, and a group counts as one row.
+    to the part's size. Without one, a score of 0.8 is assumed, and a group counts as one row;
+    if the rows are `timed`, the message says that this is a best case.
     """
     counts = [int(count) for count in class_counts]
     rows, groups = int(rows), None if groups is None else int(groups)
@@ -37,12 +39,18 @@ def expected_margin(
     relative = _is_loss(metric)
     shortage = _shortage(target, rows, counts, groups)
     limit = SMALL_WIDE_MARGIN if relative or metric in ("r2", "mcc") else SMALL_MARGIN
+    message = _described(metric, margin or 0.0, rows, groups)
+    if timed and not scaled:
+        message = say(
+            "{margin} That is the best case: errors that drift over time can widen it many times.",
+            margin=message,
+        )
     return Margin(
         metric=metric,
         margin=margin,
         relative=relative,
         small=shortage is not None or margin is None or margin > limit,
-        message=shortage or _described(metric, margin or 0.0, rows, groups),
+        message=shortage or message,
     )
 
 
@@ -52,12 +60,19 @@ def plan_for_test(
     class_counts: Sequence[int] = (),
     groups: int | None = None,
     *,
+    timed: bool = False,
     validation: Score | None = None,
     confidence: float = 0.95,
 ) -> Plan:
     """`expected_margin`, as a result to show."""
     found = expected_margin(
-        target, rows, class_counts, groups, validation=validation, confidence=confidence
+        target,
+        rows,
+        class_counts,
+        groups,
+        timed=timed,
+        validation=validation,
+        confidence=confidence,
     )
     known = validation.metrics.get(found.metric) if validation else None
     expected = known.value if known and known.low is not None else None
