@@ -101,6 +101,7 @@ def _explained(
             int(sizes[Part.TEST]),
             table[: len(names), Part.TEST].tolist(),
             None if groups is None else int(np.count_nonzero(np.bincount(groups))),
+            timed=structure.time is not None,
         )
     return Outcome(parts, assignment.why, margin, notes)
 
