@@ -88,3 +88,9 @@ def test_folders_of_images(tmp_path):
     assert found["near-duplicates"].examples[0][1].picture.endswith(".jpg")
     assert found["shared-groups"].row_count == 30
     assert "target-leak" in {limit.check for limit in result.skipped}
+
+
+def test_a_new_row_number_does_not_hide_a_copy():
+    frame = pl.concat([honest(), honest().head(100)]).with_row_index("row")
+    (found,) = findings((frame.head(500), frame.tail(200)), "duplicate-rows")
+    assert (found.row_count, found.fix) == (100, "--near-duplicates --drop row")

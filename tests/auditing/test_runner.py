@@ -165,3 +165,11 @@ def test_odd_tables_are_audited_and_every_blocking_cost_is_sound(rows, held, odd
             or not found.cost.material
             or found.cost.with_leak >= found.cost.without
         )
+
+
+def test_swapped_classes():
+    train, test = at_random(honest(task="binary"))
+    assert findings((train, test), "label-mismatch") == ()
+    (found,) = findings((train, test.with_columns(y=1 - pl.col("y"))), "label-mismatch")
+    assert found.blocking
+    assert "swapped" in found.message

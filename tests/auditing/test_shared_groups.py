@@ -72,3 +72,8 @@ def test_small_groups_in_a_large_table_survive_sampling():
     result = audit(*at_random(visits(12_000, 3)), target="y", checks="shared-groups")
     assert result.blocking[0].columns == ("who",)
     assert result.sampled
+
+
+def test_a_measurement_with_many_values_is_no_group():
+    frame = honest(3000).with_columns(seconds=(pl.col("d").exp() * 200).round())
+    assert shared(frame.with_columns(y=pl.col("y") + 2 * pl.col("d") > 2).drop("d")) == ()

@@ -65,3 +65,8 @@ def test_label_windows_that_cross_the_cut(horizon):
 def test_a_declared_time_must_be_one():
     with pytest.raises(InputError, match="must hold dates or numbers"):
         disorder(drifting().with_columns(when=pl.lit("soon")), time="when")
+
+
+def test_a_duration_is_no_time():
+    frame = drifting(effect=0).drop("when").with_columns(wait_time=pl.int_range(800) * 7 % 50)
+    assert disorder(frame.with_columns(y=pl.col("y") + pl.col("wait_time"))) == ()

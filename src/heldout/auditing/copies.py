@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from heldout.auditing.evidence import draw, example, percent
+from heldout.auditing.evidence import draw, example, option, percent
 from heldout.auditing.inquiry import SAMPLE_ROWS, Inquiry, rows_in
 from heldout.auditing.labels import has_label
 from heldout.auditing.pricing import Bench, caveat, metric_name, price, strongest
@@ -51,9 +51,7 @@ def copies_finding(inquiry: Inquiry, code: Code, found: Sequence[Copies]) -> Fin
         code=code,
         blocking=certain or matters,
         message=_message(inquiry, code, found, cost),
-        fix=say("Take the listed rows out of their file, or pool both files with heldout resplit.")
-        if subject.two_sources
-        else say("{options}", options="--near-duplicates"),
+        fix=_fix(inquiry),
         fix_is_option=not subject.two_sources,
         rows=rows[:MOST_ROWS],
         row_count=sum(len(np.unique(np.concatenate(each))) for each in _by_part(found).values()),
@@ -66,6 +64,16 @@ def copies_finding(inquiry: Inquiry, code: Code, found: Sequence[Copies]) -> Fin
             )
             for twin, row in zip(worst.twins[:_EXAMPLES], worst.rows, strict=False)
         ),
+    )
+
+
+def _fix(inquiry: Inquiry) -> Phrase:
+    if inquiry.subject.two_sources:
+        return say(
+            "Take the listed rows out of their file, or pool both files with heldout resplit."
+        )
+    return say(
+        "{options}", options=f"--near-duplicates {option('--drop', inquiry.serials)}".strip()
     )
 
 
@@ -175,7 +183,7 @@ def _cost_as_found(inquiry: Inquiry, one: Copies) -> Cost | None:
 
 def _clusters(inquiry: Inquiry, frame: pl.DataFrame) -> Positions:
     subject = inquiry.subject
-    links = near_links(frame.select(cols(subject.features)), subject.image_column)
+    links = near_links(frame.select(cols(inquiry.content)), subject.image_column)
     return clusters(links, len(frame))
 
 

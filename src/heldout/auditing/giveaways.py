@@ -14,7 +14,7 @@ from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.periods import is_period
 from heldout.auditing.pricing import Bench
 from heldout.auditing.sample import Sample, Split
-from heldout.auditing.suspects import Screen, in_order, is_naming
+from heldout.auditing.suspects import Screen, in_order, is_naming, is_numbering
 from heldout.errors import listed
 from heldout.phrases import Phrase, say
 
@@ -92,12 +92,12 @@ class Lineup:
         single = Giveaway((name,), repr(name), values, error)
         if error > _STRONG:
             return single
-        if self._is_the_target(values) and not _is_numbering(values, len(self.inquiry.pool[0])):
+        if self._is_the_target(values) and not is_numbering(values, len(self.inquiry.pool[0])):
             how = say("{column} is the target in another form.", column=repr(name))
             return replace(single, how=how, certain=True)
         if is_naming(values):
             single = replace(single, values=pl.Series(in_order(values)))
-        elif not _is_numbering(values, len(self.inquiry.pool[0])):
+        elif not is_numbering(values, len(self.inquiry.pool[0])):
             return single
         how = say(
             "{column} numbers the rows, in an order that follows the target.", column=repr(name)
@@ -151,7 +151,7 @@ class Lineup:
         # A formula must do far better than any one column, which would be the simpler story.
         # An amount can be matched to the digit, whereas a class is merely right or wrong.
         lead = _LEAD_FOR_CLASSES if self.sample.classes else _LEAD_FOR_AMOUNTS
-        if found is None or found.error > min(_STRONG, 0.5 * best_single, best_single - lead):
+        if found is None or found.error > min(1.5 * _STRONG, 0.5 * best_single, best_single - lead):
             return None
         values = pl.Series("formula", found.values, nan_to_null=True)
         return Giveaway(found.columns, found.text, values, found.error)
@@ -163,11 +163,3 @@ def _together(singles: Sequence[Giveaway]) -> Giveaway:
     return Giveaway(
         columns, listed(columns), singles[0].values, singles[0].error, how, redundant=True
     )
-
-
-def _is_numbering(values: pl.Series, rows: int) -> bool:
-    """Whole numbers that never repeat, and leave few gaps in a table of so many rows."""
-    if values.dtype != pl.Float64 or values.has_nulls() or values.n_unique() < len(values):
-        return False
-    numbers = values.to_numpy()
-    return bool((numbers == np.round(numbers)).all() and np.ptp(numbers) <= 5 * rows)

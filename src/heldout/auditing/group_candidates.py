@@ -26,6 +26,7 @@ _FEWEST_NAMED_LEVELS = 5
 _MANY_LEVELS = 70
 _VERY_MANY_LEVELS = 150
 _LARGEST_SHARE = 0.3
+_LARGEST_MEASURED_SHARE = 0.05
 _LEAST_FILLED = 0.7
 _LEAST_STRENGTH = 0.015
 _STANDARD_ERRORS = 4
@@ -75,6 +76,10 @@ class Candidate:
         return len(self.key) == 1 and hints(ENTITY, self.key[0])
 
     @property
+    def is_a_place(self) -> bool:
+        return len(self.key) == 2 and all(hints(COORDINATE, name) for name in self.key)
+
+    @property
     def called_a_category(self) -> bool:
         return not self.named and all(hints(CATEGORY, name) for name in self.key)
 
@@ -82,7 +87,8 @@ class Candidate:
         rows, levels = len(self.codes), len(self.sizes)
         if levels < (_FEWEST_NAMED_LEVELS if self.named else _FEWEST_LEVELS):
             return False
-        if self.sizes.max() > _LARGEST_SHARE * rows or self.repeats < 10:
+        largest = _LARGEST_MEASURED_SHARE if self.measured else _LARGEST_SHARE
+        if self.sizes.max() > largest * rows or self.repeats < 10:
             return False
         pairs = float((self.sizes * (self.sizes - 1.0)).sum() / 2)
         noise = np.sqrt(1 / pairs + 1 / (4 * self.repeats))
@@ -114,12 +120,15 @@ class Candidate:
         nearly the same, whereas the next patient is someone else.
         """
         sizes, known = self.sizes, self.codes + 1
-        sums = np.array([np.bincount(known, column)[1:] for column in columns.T])
-        squares = (columns[self.codes >= 0] ** 2).sum(axis=0)
-        within = (squares - (sums**2 / sizes).sum(axis=1)) / max(self.repeats, 1)
+        sums = np.array([np.bincount(known, values)[1:] for values in columns.T])
+        # A row that is alone in its group says nothing of how alike the members of one are.
+        shared = sizes > 1
+        members = columns[np.r_[False, shared][known]]
+        squares = (members**2).sum(axis=0)
+        within = (squares - (sums**2 / sizes)[:, shared].sum(axis=1)) / max(self.repeats, 1)
+        between = members.var(axis=0) - within if self.repeats else within
         weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
         steps = (np.diff(sums / sizes, axis=1) ** 2 * weights).sum(axis=1)
-        between = (squares / max(sizes.sum(), 1) - within) * len(sizes) / max(len(sizes) - 1, 1)
         return between, (steps - within * len(weights)) / (2 * weights.sum() or 1.0)
 
 
@@ -138,7 +147,7 @@ def find_candidates(
             found.append(single)
     pairs = sorted(_pairs(singles, names), key=lambda entry: -entry[0].strength)[:_MOST_EXAMINED]
     for pair, halves in pairs:
-        if _is_a_place(pair) or traits.fingerprint_beyond(pair, halves) >= _FINGERPRINT:
+        if pair.is_a_place or traits.fingerprint_beyond(pair, halves) >= _FINGERPRINT:
             pair.marked = True
             found.append(pair)
     return _in_order(found)
@@ -196,10 +205,10 @@ def _pairs(
     for halves in combinations(sorted(chosen, key=lambda one: names.index(one.key[0])), 2):
         pair = _joined(*halves)
         finer = all(len(pair.sizes) > len(half.sizes) for half in halves)
-        if not (finer or _is_a_place(pair)) or not pair.plausible():
+        if not (finer or pair.is_a_place) or not pair.plausible():
             continue
         small = pair.sizes.max() <= _LARGEST_SHARE_OF_A_PAIR * len(pair.codes)
-        if _is_a_place(pair) or (small and all(pair.strength > one.strength for one in halves)):
+        if pair.is_a_place or (small and all(pair.strength > one.strength for one in halves)):
             yield pair, halves
 
 
@@ -209,13 +218,9 @@ def _joined(first: Candidate, second: Candidate) -> Candidate:
     return Candidate((*first.key, *second.key), factorize(both)[0].astype(np.intp), first.outcomes)
 
 
-def _is_a_place(pair: Candidate) -> bool:
-    return len(pair.key) == 2 and all(hints(COORDINATE, name) for name in pair.key)
-
-
 def _in_order(found: list[Candidate]) -> list[Candidate]:
     """A named key, then the strongest. Of keys about as strong, the most natural first."""
-    natural = [one for one in found if one.named or _is_a_place(one)]
+    natural = [one for one in found if one.named or one.is_a_place]
     ordered = sorted(natural, key=lambda one: -one.strength)[:1]
     if ordered:
         # A measurement that repeats, such as a fare, is then most likely a trait of that group.
@@ -231,7 +236,7 @@ def _in_order(found: list[Candidate]) -> list[Candidate]:
 def _awkwardness(candidate: Candidate) -> tuple[object, ...]:
     return (
         not candidate.named,
-        not _is_a_place(candidate),
+        not candidate.is_a_place,
         len(candidate.key),
         -round(candidate.likeness, 2),
         candidate.measured,

@@ -16,6 +16,7 @@ from heldout.auditing.labels import as_trained, class_counts, has_label, known_l
 from heldout.auditing.results import Finding, Limit
 from heldout.auditing.sample import Sample, codes_of, key_codes, key_hashes, tamed
 from heldout.auditing.subject import Positions, Subject
+from heldout.auditing.suspects import is_naming, is_numbering
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.similarity.coincidence import real_copies
@@ -111,6 +112,31 @@ class Inquiry:
         )
         return _kept_apart(train, held, besides=roles.time)
 
+    @cached_property
+    def serials(self) -> list[str]:
+        """Features that only number the rows. A copy is still a copy under a new number."""
+        subject = self.subject
+        rows = sum(len(subject.parts[part]) for part in subject.present)
+        train = at_most(subject.parts[Part.TRAIN], SAMPLE_ROWS)
+
+        def is_serial(values: pl.Series) -> bool:
+            return is_numbering(values, rows) or (is_naming(values) and values.is_unique().all())
+
+        found = [
+            name
+            for name in subject.features
+            if name != subject.roles.time
+            and is_serial(column(train, name))
+            and is_serial(pl.concat([column(subject.parts[at], name) for at in subject.present]))
+        ]
+        return found if len(found) < len(subject.features) else []
+
+    @property
+    def content(self) -> list[str]:
+        """The features in which a row and its copy agree."""
+        serials = set(self.serials)
+        return [name for name in self.subject.features if name not in serials]
+
     def sample(self, key: Key | None = None) -> Sample:
         """Rows of the pool at random, or whole groups of this key."""
         frame, labels = self.pool
@@ -130,8 +156,8 @@ class Inquiry:
     def sample_of(self, frame: pl.DataFrame, labels: NDArray[Any]) -> Sample:
         assert self.target is not None
         features = self.subject.features
-        twins = key_hashes(frame, features)
-        copied = real_copies(twins, frame.lazy().select(cols(features)))
+        twins = key_hashes(frame, self.content)
+        copied = real_copies(twins, frame.lazy().select(cols(self.content)))
         structure = Structure(
             np.arange(len(frame), dtype=np.uint64),
             copies=codes_of(twins, copied) if copied.any() else None,

@@ -25,6 +25,9 @@ PERIOD = _any_of(
     "date datetime time timestamp period year yr quarter month week day epoch era wave",
     "日期 时间 時間 年月 年份 年度 月份 季度 期数 期數",
 )
+BARE_PERIOD = re.compile(
+    r"^(time|date|year|quarter|month|week|day|era|wave)[\W_]*(id|no|idx|index|step)?$|period|期数|期數"
+)
 NOT_WHEN = _any_of(
     "birth birthday birthdate dob born built build constructed construction remod founded "
     "manufactured? age since per of duration num number count total spent",

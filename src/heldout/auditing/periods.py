@@ -5,12 +5,12 @@ import polars as pl
 
 from heldout.auditing.distances import as_floats
 from heldout.auditing.evidence import column
-from heldout.auditing.names import NOT_WHEN, PERIOD, hints
+from heldout.auditing.names import BARE_PERIOD, NOT_WHEN, PERIOD, hints
 
 _FEWEST_TIMES = 4
 _MOST_MISSING = 0.05
 _YEAR_FIRST = r"^(?:19|20)\d\d\s*(?:[-/._年]\s*\d\d?\s*月?|[-/ _]?[QqWwHhMm]\d\d?)$"
-_EPOCH_SECONDS = (6e8, 4e9)
+_EPOCH_SECONDS = (9e8, 2.2e9)
 # Hours of the day, weekdays, months, days of the month and of the year all come round again.
 _CYCLES = {(0, 23), (1, 24), (0, 6), (1, 7), (1, 12), (0, 11), (1, 31), (1, 4), (1, 365), (1, 366)}
 
@@ -51,11 +51,16 @@ def _counts_time(values: pl.Series, name: str) -> bool:
     whole = bool((numbers == np.round(numbers)).all())
     if _is_compact_date(numbers) or (whole and low >= 1950 and high <= 2060 and _is_dense(numbers)):
         return True
+    if whole and any(
+        _EPOCH_SECONDS[0] * k <= low and high <= _EPOCH_SECONDS[1] * k for k in (1, 1e3)
+    ):
+        return True
     if not hints(PERIOD, name):
         return False
-    is_stamp = any(_EPOCH_SECONDS[0] * k <= low and high <= _EPOCH_SECONDS[1] * k for k in (1, 1e3))
-    is_count = whole and (low, high) not in _CYCLES and _is_dense(numbers)
-    return bool(is_stamp or is_count or (low >= 1950 and high <= 2100))
+    # A `delivery_time` is a duration, unless the file is in its order.
+    counts = hints(BARE_PERIOD, name) or values.is_sorted()
+    is_count = counts and whole and (low, high) not in _CYCLES and _is_dense(numbers)
+    return bool(is_count or (low >= 1950 and high <= 2100))
 
 
 def _is_compact_date(numbers: np.ndarray) -> bool:

@@ -7,6 +7,7 @@ which scores as a real model would, or a forest, which readily learns single row
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
+from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 import polars as pl
@@ -96,7 +97,8 @@ def _forest(train: Matrix, labels: NDArray[Any], held: Matrix, classes: int, lea
         chances[:, tree.classes_] = values
         return chances
 
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+    with catch_warnings(), ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        filterwarnings("ignore", "The number of unique classes")
         return np.asarray(sum(pool.map(one_tree, range(_TREES))) / _TREES)
 
 

@@ -24,6 +24,7 @@ FOLDS = 4
 _ENOUGH_HELD = 1400
 _ENOUGH_OF_A_CLASS = 150
 _TAIL = 0.005
+_REACH = 0.75
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,9 @@ def tamed(labels: NDArray[Any]) -> NDArray[Any]:
     if labels.dtype.kind != "f":
         return labels
     low, high = np.quantile(labels, [_TAIL, 1 - _TAIL])
+    usual_low, usual_high = np.quantile(labels, [0.05, 0.95])
+    if reach := _REACH * (usual_high - usual_low):
+        low, high = max(low, usual_low - reach), min(high, usual_high + reach)
     drawn_in = np.clip(labels, low, high) if low < high else labels
     # A price is a ratio of errors, so the unit is free.
     drawn_in = drawn_in / (np.abs(drawn_in).max() or 1.0)

@@ -72,6 +72,14 @@ def is_naming(values: pl.Series) -> bool:
     return bool(values.str.contains(r"^\S*\d\S*$").all())
 
 
+def is_numbering(values: pl.Series, rows: int) -> bool:
+    """Whole numbers that never repeat, and leave few gaps in a table of so many rows."""
+    if values.dtype != pl.Float64 or values.has_nulls() or values.n_unique() < len(values):
+        return False
+    numbers = values.to_numpy()
+    return bool((numbers == np.round(numbers)).all() and np.ptp(numbers) <= 5 * rows)
+
+
 def in_order(values: pl.Series) -> Floats:
     """Each text's place in an order in which `P9` comes before `P10`."""
     padded = values.str.pad_start(int(values.str.len_chars().max() or 0))  # type: ignore[arg-type]

@@ -2,11 +2,22 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+import polars as pl
+
 from heldout.auditing.comparison import amount_findings
+from heldout.auditing.evidence import draw
 from heldout.auditing.inquiry import Inquiry, rows_in
-from heldout.auditing.labels import unknown_classes
+from heldout.auditing.labels import has_label, unknown_classes
+from heldout.auditing.pricing import Bench, price, strongest
 from heldout.auditing.results import Finding
+from heldout.parts import Part
 from heldout.phrases import say
+
+_MOST_ROWS = 2000
+_FEWEST_ROWS = 30
+_UPSIDE_DOWN = 0.3
+_SURELY_BETTER_SWAPPED = 0.3
 
 
 def check(inquiry: Inquiry) -> Iterator[Finding]:
@@ -20,4 +31,42 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
             inquiry.skip(say("the labels of the {rows} cannot be read.", rows=rows_in(part)))
         elif finding := unknown_classes(counts, target, rows_in(part)):
             yield finding
+        elif target.task == "binary" and subject.labelled(part):
+            yield from _swapped(inquiry, part, target.name)
     return None
+
+
+def _swapped(inquiry: Inquiry, part: Part, name: str) -> Iterator[Finding]:
+    """The two classes have each other's names, so that a model does far worse than chance."""
+    if inquiry.why_no_model:
+        return
+    frames, labels = [], []
+    for side, most in ((Part.TRAIN, _MOST_ROWS), (part, _MOST_ROWS // 2)):
+        known = inquiry.labels(side)
+        rows = np.flatnonzero(has_label(known))
+        rows = rows[draw(len(rows), most)]
+        if len(rows) < _FEWEST_ROWS:
+            return
+        frames.append(inquiry.subject.shared(side)[rows])
+        labels.append(known[rows])
+    sample = inquiry.sample_of(pl.concat(frames), np.concatenate(labels))
+    train, held = np.split(np.arange(len(sample)), [len(frames[0])])
+    predicted = Bench.of(sample, [(train, held)], strongest(sample, sample.features)).predict()
+    cost = price(sample, held, 1 - predicted, predicted)
+    if cost is None or cost.without > _UPSIDE_DOWN or (cost.low or 0) < _SURELY_BETTER_SWAPPED:
+        return
+    # Few groups, or a later time, can turn a relation round by themselves.
+    blocking = not inquiry.keys and inquiry.subject.roles.time is None
+    yield Finding(
+        code="label-mismatch",
+        blocking=blocking,
+        question=not blocking,
+        message=say(
+            "The two classes seem to be swapped in the {rows}: a quick model's ROC AUC there is "
+            "{auc}, where 0.5 is chance.",
+            rows=rows_in(part),
+            auc=cost.without,
+        ),
+        fix=say("Check that each label means the same in every file."),
+        columns=(name,),
+    )

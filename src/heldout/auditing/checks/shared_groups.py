@@ -22,6 +22,7 @@ from heldout.tables.labels import label_text
 
 _MOST_PRICED = 3
 _LEAF = 2
+_COST_OF_A_PAIR = 0.05
 _LARGEST_SHARE = 0.4
 _LEAST_SHARED = 0.02
 _MOST_CLASSES = 5
@@ -90,11 +91,17 @@ def _undeclared(inquiry: Inquiry) -> Iterator[Finding]:
         if not _could_be_kept_apart(sample := inquiry.sample(key), key):
             continue
         cost = _cost(inquiry, sample, key, candidate.is_a_name)
-        if cost is not None and cost.material:
+        if cost is not None and _convincing(candidate, cost):
             yield _discovered(inquiry, candidate, crossing, cost)
             return
         if (priced := priced + 1) == _MOST_PRICED:
             return
+
+
+def _convincing(candidate: Candidate, cost: Cost) -> bool:
+    """The best of a hundred pairs of columns must cost more than one column need."""
+    one_of_many = len(candidate.key) > 1 and not candidate.is_a_place
+    return cost.material and (not one_of_many or cost.with_leak - cost.without >= _COST_OF_A_PAIR)
 
 
 def _candidates(inquiry: Inquiry) -> list[Candidate]:
@@ -110,7 +117,7 @@ def _candidates(inquiry: Inquiry) -> list[Candidate]:
         inquiry.note_sampling(reason)
     # Copies agree in every column, and would make each look like a group.
     if any(found.code == "duplicate-rows" for found in inquiry.findings):
-        twins = key_hashes(frame[rows], inquiry.subject.features)
+        twins = key_hashes(frame[rows], inquiry.content)
         rows = rows[np.sort(np.unique(twins, return_index=True)[1])]
     frame = frame[rows]
     declared = {name for key in roles.groups for name in key if len(key) == 1}
