@@ -23,7 +23,13 @@ def plan(store: Store, confidence: float = 0.95, **wanted: Any) -> Plan:
         raise InputError("This study has no test rows. Ask for a --margin or a --gain instead.")
     counts = [test.classes.get(name, 0) for name in rows.target.classes]
     return plan_for_test(
-        rows.target, test.rows, counts, test.groups, validation=validation, confidence=confidence
+        rows.target,
+        test.rows,
+        counts,
+        test.groups,
+        timed=rows.roles.time is not None,
+        validation=validation,
+        confidence=confidence,
     )
 
 
