@@ -11,7 +11,7 @@ from heldout.selection.ensemble import blend
 from heldout.selection.history import Tried
 from heldout.selection.inner import slices_of
 from heldout.selection.judge import Judge
-from heldout.selection.learners.stopping import StoppingPoint
+from heldout.selection.learners.stopping import StoppingPoint, stop_across_folds
 from heldout.selection.losses import mean_loss
 from heldout.selection.options import SearchOptions
 from heldout.selection.results import Candidate, Trial
@@ -37,6 +37,14 @@ def test_a_stopping_point_picked_from_noise_does_not_flatter():
         reported.append(np.mean(point.predictions**2))
         picked.append(np.mean(steps[point.step] ** 2))
     assert np.mean(picked) < 0.75 and abs(np.mean(reported) - 1) < 0.08
+
+
+def test_a_period_has_no_say_in_its_own_stopping_point():
+    """Each period would be predicted perfectly at a step of its own."""
+    truth = np.zeros(10)
+    folds = [{step: truth + (step != lucky) for step in (1, 2, 3)} for lucky in (1, 2, 3)]
+    stop, predictions = stop_across_folds(folds, [truth] * 3, [1, 1, 2])
+    assert stop == 3 and [values[0] for values in predictions] == [1, 1, 1]
 
 
 def test_an_ensemble_picked_from_noise_does_not_flatter():

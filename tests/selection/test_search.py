@@ -29,7 +29,7 @@ def first():
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_every_learner_learns_and_the_recipe_makes_the_same_model(task):
-    problem, new = curved(task=task, folds=2), curved(task=task, seed=1)
+    problem, new = curved(500, task=task, folds=2), curved(task=task, seed=1)
     selection, model = searched(problem, trials=4)
     scores = {row.name: row.validation.value for row in selection.leaderboard}
     for name in ("boosting", "extra_trees", "perceptron"):
@@ -196,6 +196,16 @@ def test_in_time_the_model_is_fitted_on_the_latest_rows_too():
     np.testing.assert_array_equal(*(values_of(one, problem.features) for one in (model, again)))
 
 
+@pytest.mark.parametrize("learner", ["boosting", "perceptron"])
+def test_folds_in_time_share_one_stopping_point(learner):
+    problem = curved(time=np.arange(300.0))
+    selection, model = searched(problem, trials=1, learners=(learner,))
+    assert set(selection.recipe.members[0].steps) == {selection.curve.stop}
+    assert selection.curve.stop in selection.curve.steps
+    again = fit_recipe(selection.recipe, problem)
+    np.testing.assert_array_equal(*(values_of(one, problem.features) for one in (model, again)))
+
+
 def test_train_dev_rows_show_a_mismatch():
     x = numbers(900)
     parts = np.repeat([Part.TRAIN, Part.TRAIN_DEV, Part.VALIDATION], 300).astype(np.uint8)
@@ -241,7 +251,7 @@ def test_a_spent_budget_still_gives_a_model():
 
 
 def test_a_small_budget_samples_a_large_table():
-    selection, _ = searched(curved(20_000, folds=1), budget=0.004)
+    selection, _ = searched(curved(20_000, folds=1), budget=0.006)
     assert selection.recipe.members[0].candidate.rows == 2000
     assert any("2,000 of the training rows" in note for note in selection.notes)
 

@@ -1,11 +1,13 @@
 """A trial in progress."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import msgspec
 import numpy as np
 
 from heldout.selection.history import Tried
 from heldout.selection.judge import Judge
+from heldout.selection.learners.stopping import stop_across_folds
 from heldout.selection.losses import mean_loss
 from heldout.selection.model import Fitted
 from heldout.selection.problem import Array
@@ -35,6 +37,26 @@ class Attempt:
     def next_fold(self) -> int:
         self.started = True
         return self.waiting.pop()
+
+    def settle_stopping_point(self, judge: Judge) -> None:
+        """For folds in time, which all ran to the end."""
+        fits = {
+            at: one.fit
+            for at, one in sorted(self.outcomes.items())
+            if one.fit and one.fit.milestones
+        }
+        if not fits:
+            return
+        stop, predictions = stop_across_folds(
+            [fit.milestones for fit in fits.values()],
+            [judge.truth[judge.fold(fold)] for fold in fits],
+            [len(judge.problem.folds[fold][0]) for fold in fits],
+        )
+        for (fold, fit), values in zip(fits.items(), predictions, strict=True):
+            curve = msgspec.structs.replace(fit.curve, stop=stop) if fit.curve else None
+            stopped = replace(fit, steps=stop, curve=curve)
+            kept = values.astype(np.float32 if values.ndim == 2 else np.float64)
+            self.outcomes[fold] = replace(self.outcomes[fold], fit=stopped, predictions=kept)
 
     def trial(self, status: Status, judge: Judge, out_of_time: bool = False) -> Trial:
         outcomes = dict(sorted(self.outcomes.items()))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from threading import Event, Lock
+from typing import Any
 
 import numpy as np
 
@@ -47,27 +48,23 @@ class Bench:
                     return self._baseline(task.fold)
                 features, train, check = self.fold(task.fold, task.candidate.rows)
                 start = time.monotonic()
-                stop_on = check if check and not task.repeat else None
-                fit = self.fit(task.candidate, train, stop_on, task.steps, clock, task.rival)
-                predictions = stop_on and self._held_out(fit, stop_on)
+                stop_on = None if task.repeat else check
+                to_the_end = self.problem.rolls_forward and not task.repeat
+                limits = {"steps": task.steps, "rival": task.rival, "to_the_end": to_the_end}
+                fit = self.fit(task.candidate, train, stop_on, clock=clock, **limits)
+                predictions = self._held_out(fit, stop_on) if stop_on else None
         except (Exception, SystemExit) as error:
             return Outcome(time.monotonic() - start, error=described(error))
         return Outcome(time.monotonic() - start, features, replace(fit, checked=None), predictions)
 
-    def fit(
-        self,
-        candidate: Candidate,
-        train: Sample,
-        check: Sample | None = None,
-        steps: int | None = None,
-        clock: Clock | None = None,
-        rival: float | None = None,
-    ) -> Fit:
-        # Rows of a single group or time cannot both choose a stopping point and be scored.
-        check = check if check and np.ptp(check.slices) else None
+    def fit(self, candidate: Candidate, train: Sample, check: Sample | None, **limits: Any) -> Fit:
+        """`limits` are those of a `Lesson`."""
         # Each fold draws its own random numbers, so that averaging the folds evens them out.
         seed = (self.problem.seed + int(train.structure.keys.sum())) % 2**31
-        lesson = Lesson(train, self.problem.target, seed, check, steps, clock or Clock(), rival)
+        lesson = Lesson(train, self.problem.target, seed, check, **limits)
+        if check and not lesson.to_the_end and not np.ptp(check.slices):
+            # Rows of a single group or time cannot both choose a stopping point and be scored.
+            lesson = replace(lesson, check=None)
         if train.labels.min() == train.labels.max():
             return Fit(Constant.of(train.labels, lesson.classes))
         return self.learners[candidate.learner].fit(candidate.params, lesson)

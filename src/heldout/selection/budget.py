@@ -11,7 +11,7 @@ from heldout.selection.options import SearchOptions, default_budget
 from heldout.selection.problem import Problem
 
 # Cells of training rows, over all folds, for each second of budget. More would leave no time to
-# learn after preparing them. A character of text counts as half a cell.
+# learn after preparing them. A character of text counts as half a cell, and a class as a column.
 _CELLS_A_SECOND = 2_000_000
 _FEWEST_ROWS = 1000
 # With no budget named, a small table is not made to wait for more than this.
@@ -71,4 +71,4 @@ def _row_size(problem: Problem) -> float:
     sample = problem.sample(1000)
     texts = (column.str.len_chars().clip(0, 4000) for column in sample if column.dtype == pl.String)
     lengths = np.array([column.sum() / len(column) for column in texts])
-    return len(sample) + float(lengths[lengths > 20].sum()) / 2
+    return len(sample) + problem.classes + float(lengths[lengths > 20].sum()) / 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 import polars as pl
@@ -131,7 +132,7 @@ def _shape(judge: Judge, budget: Budget, most_rows: int | None) -> Shape:
         rows=min(len(train), most_rows or len(train)),
         columns=problem.features.width,
         classes=problem.classes,
-        has_text=any(one.dtype == pl.String and string_kind(one) == "text" for one in sample),
+        text_share=fmean(one.dtype == pl.String and string_kind(one) == "text" for one in sample),
         is_count=bool(is_count and labels.mean() > np.median(labels)),
         metric=judge.metric,
         seconds=budget.seconds / len(problem.folds) if budget.is_timed else None,

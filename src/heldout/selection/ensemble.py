@@ -29,7 +29,7 @@ def blend(
         weights = np.full(len(candidates), 1 / len(candidates))
         if len(others):
             weights = _greedy_weights(columns.take(others, axis=1), loss)
-        for at in np.flatnonzero(weights):
+        for at in np.flatnonzero(weights).tolist():
             blended[ours] += weights[at] * candidates[at][ours]
     return _greedy_weights(columns, loss), blended
 

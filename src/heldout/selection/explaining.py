@@ -72,7 +72,7 @@ class Examiner:
                 self.bench.training_rows(last, tried.trial.candidate.rows),
                 held,
                 lambda rows: self._predictor(self._fit(tried, rows, held, clock)),
-                full=full and self._predictor(full),
+                full=self._predictor(full) if full else None,
                 seed=problem.seed,
                 deadline=clock.deadline,
             )

@@ -182,7 +182,7 @@ def fit_features(
     source = rows if isinstance(rows, Source) else Source(rows)
     features = Features(source.table.columns)
     for name in features.columns:
-        _learn_column(features, source, name)
+        _learn_column(features, source, name, classes)
     features.marked = _marked_levels(features.categories, len(source))
     features.knots = _knots(features.numbers, len(source))
     views = Views(features, source, known_effects=(effects := []))
@@ -196,7 +196,7 @@ def fit_features(
     return features, views
 
 
-def _learn_column(features: Features, source: Source, name: str) -> None:
+def _learn_column(features: Features, source: Source, name: str, classes: int) -> None:
     column = source.column(name)
     if column.dtype != pl.String:
         if is_row_number(name, column):
@@ -210,7 +210,7 @@ def _learn_column(features: Features, source: Source, name: str) -> None:
         features.numbers += learn_numbers(name, column)
     if kind == "text":
         features.numbers += learn_numbers(name, column)
-        if len((vocabulary := Vocabulary.learn(source, name)).buckets):
+        if len((vocabulary := Vocabulary.learn(source, name, classes)).buckets):
             features.texts.append(vocabulary)
         # Of text that seldom repeats, the n-grams say all that the levels would.
         if category and category.counts.sum() < len(column) / 2:

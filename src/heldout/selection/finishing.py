@@ -107,7 +107,7 @@ class Finisher:
         threshold = self.judge.threshold(winner.values) if winner.trials else None
         recipe = Recipe(
             members=tuple(members),
-            threshold=threshold and threshold.value,
+            threshold=threshold.value if threshold else None,
             shares=self.judge.shares if winner.trials else (),
         )
         return Model(recipe, problem.target, fits)

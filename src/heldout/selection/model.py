@@ -105,7 +105,7 @@ def final_tasks(candidate: Candidate, steps: Sequence[int | None], problem: Prob
 
     Folds in time have each missed the latest rows, so there one fit on all rows takes their place.
     """
-    usual = _usual_steps(steps, problem)
+    usual = _usual_steps(steps)
     if problem.rolls_forward:
         return [Task(candidate, ALL_FOLDS, repeat=True, steps=usual)]
     each = steps if len(steps) == len(problem.folds) else [usual] * len(problem.folds)
@@ -122,19 +122,17 @@ def fit_recipe(recipe: Recipe, problem: Problem, own_models: Iterable[Any] = ())
 def refit_recipe(recipe: Recipe, problem: Problem, own_models: Iterable[Any] = ()) -> Model:
     """The same hyperparameters, stopping points and threshold, fitted once on all the rows."""
     whole = replace(problem, folds=[(np.arange(len(problem.labels)), np.arange(0))])
-    tasks = [[_task_on_all_rows(member, problem)] for member in recipe.members]
+    tasks = [[_task_on_all_rows(member)] for member in recipe.members]
     return Model(recipe, problem.target, _fitted(_bench_for(recipe, whole, own_models), tasks))
 
 
-def _task_on_all_rows(member: Member, problem: Problem) -> Task:
+def _task_on_all_rows(member: Member) -> Task:
     candidate = msgspec.structs.replace(member.candidate, rows=None)
-    return Task(candidate, ALL_FOLDS, repeat=True, steps=_usual_steps(member.steps, problem))
+    return Task(candidate, ALL_FOLDS, repeat=True, steps=_usual_steps(member.steps))
 
 
-def _usual_steps(steps: Sequence[int | None], problem: Problem) -> int | None:
+def _usual_steps(steps: Sequence[int | None]) -> int | None:
     known = [count for count in steps if count is not None]
-    # In time, the early folds are too small to say how long all the rows need.
-    known = known if problem.structure.time is None else known[-2:]
     return round(sum(known) / len(known)) if known else None
 
 

@@ -83,7 +83,7 @@ class Planner:
         order = next(order for least, order in _ORDERS if shape.rows >= least)
         lists = {name: iter(self._learners[name].portfolio(shape)) for name in names}
         ranked = _ranked(names, known)
-        for name in (*(_ORDER_FOR_TEXT if shape.has_text else order), *self._own):
+        for name in (*(_ORDER_FOR_TEXT if shape.is_mostly_text else order), *self._own):
             if name in lists and (params := next(lists[name], None)) is not None:
                 yield self._candidate(name, params)
         # The rest of the portfolio is spent on learners that have not been dropped.

@@ -13,7 +13,7 @@ from heldout.parts import Part
 from heldout.splitting.structure import Structure
 from heldout.tables.target import Target
 
-Positions = NDArray[np.integer[Any]]
+Positions = NDArray[np.intp]
 Array = NDArray[Any]
 
 

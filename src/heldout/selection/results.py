@@ -148,7 +148,7 @@ class Selection(Result, frozen=True, kw_only=True):
 
     def blocks(self) -> list[Block]:
         explanation = self.explanation.blocks() if self.explanation else []
-        model = [Heading("Model"), Grid([], self._facts()), *map(Line, self.notes)]
+        model: list[Block] = [Heading("Model"), Grid([], self._facts()), *map(Line, self.notes)]
         return [*self._leaderboard_blocks(), *model, *explanation]
 
     def _facts(self) -> list[list[Words]]:

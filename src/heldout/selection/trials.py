@@ -155,6 +155,7 @@ class Trials:
         if outcome.predictions is None:
             self._end(attempt, "failed")
         elif len(attempt.outcomes) == self._folds:
+            attempt.settle_stopping_point(self._judge)
             self._end(attempt, "finished")
         elif not attempt.may_go_on:
             known = self._history.relevant if self._budget.is_timed else attempt.known

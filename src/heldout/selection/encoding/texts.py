@@ -11,7 +11,8 @@ from heldout.selection.encoding.ngrams import BUCKETS
 from heldout.selection.encoding.source import Source
 from heldout.selection.problem import Array
 
-_MOST_NGRAMS = 60_000
+# A linear model has a weight for each n-gram and class.
+_MOST_NGRAMS, _MOST_WEIGHTS = 60_000, 600_000
 _SAMPLE = 2000
 
 
@@ -42,10 +43,11 @@ class Vocabulary:
     rarity: Array
 
     @classmethod
-    def learn(cls, source: Source, column: str) -> "Vocabulary":
+    def learn(cls, source: Source, column: str, classes: int) -> "Vocabulary":
         counts = np.bincount(source.ngrams(column).indices, minlength=BUCKETS)
         buckets = np.flatnonzero(counts >= 2)
-        commonest = np.argsort(-counts[buckets], kind="stable")[:_MOST_NGRAMS]
+        most = min(_MOST_NGRAMS, _MOST_WEIGHTS // max(classes, 1))
+        commonest = np.argsort(-counts[buckets], kind="stable")[:most]
         buckets = np.sort(buckets[commonest]).astype(np.int32)
         rarity = 1 + np.log((1 + len(source)) / (1 + counts[buckets]))
         return cls(column, buckets, rarity.astype(np.float32))

@@ -26,11 +26,16 @@ class Shape:
     rows: int
     columns: int
     classes: int
-    has_text: bool
+    text_share: float
+    """The share of the columns that hold free text."""
     is_count: bool
     """Whether the label is a skewed amount that is never negative."""
     metric: str
     seconds: float | None
+
+    @property
+    def is_mostly_text(self) -> bool:
+        return self.text_share >= 1 / 3
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,9 @@ class Lesson:
     steps: int | None = None
     clock: Clock = field(default_factory=Clock)
     rival: float | None = None
-    """A log loss or RMSE on `check` that is not worth stopping short of."""
+    """A log loss or RMSE on `check` that a run must have a prospect of reaching."""
+    to_the_end: bool = False
+    """Run for a set number of steps whatever `check` shows, and report at each milestone."""
 
     @property
     def classes(self) -> int:
@@ -89,6 +96,8 @@ class Fit:
     curve: LossCurve | None = None
     training: TrainingCurve | None = None
     cut_short: bool = False
+    milestones: dict[int, Array] = field(default_factory=dict)
+    """For a run to the end: predictions for the `check` rows after so many steps."""
 
 
 class Learner(Protocol):

@@ -14,6 +14,8 @@ from heldout.selection.results import Params
 from heldout.selection.space import Choice, Range, Space
 
 _MOST_ROUNDS, _USUAL_ROUNDS = 3000, 100
+# Rounds times rate, for a run to the end.
+_WHOLE_WAY = 20
 # Seconds in one tree on one core: for a cell (times the root of the leaves), and for a leaf.
 _CELL_COST, _LEAF_COST = 1e-9, 8e-5
 
@@ -31,7 +33,7 @@ class _StopsInTime:
         if len(scores) <= patience:
             return False
         earlier = max(scores[:-patience])
-        return max(scores[-patience:]) - earlier <= 1e-3 * abs(earlier) + 1e-5 * abs(scores[0])
+        return max(scores[-patience:]) - earlier <= 1e-3 * abs(earlier) + 5e-5 * abs(scores[0])
 
 
 class _Classifier(_StopsInTime, HistGradientBoostingClassifier):  # type: ignore[misc]
@@ -97,24 +99,39 @@ class Boosting:
         estimator = _estimator(params, lesson)
         unit = 1.0 if lesson.classes else float(train.labels.std())
         predictor = BoostingPredictor(estimator, seen, unit)
-        if check is None or not seen.knows(check.labels).any():
-            rounds = lesson.steps or _USUAL_ROUNDS
-            estimator.set_params(max_iter=rounds, n_iter_no_change=rounds)
+        known = seen.knows(check.labels) if check else np.zeros(0, bool)
+        end = lesson.steps or _USUAL_ROUNDS
+        if lesson.to_the_end:
+            end = round(_WHOLE_WAY / params["rate"])
+        if lesson.to_the_end or not known.any():
             # The clock is heard only with early stopping on; here patience never runs out.
+            estimator.set_params(max_iter=end, n_iter_no_change=end)
+        if check is None or not known.any():
             _boost(predictor, lesson, train.views.trees[:1], train.labels[:1])
-            return Fit(predictor, estimator.n_iter_, cut_short=estimator.n_iter_ < rounds)
-        known = seen.knows(check.labels)
+            return Fit(predictor, estimator.n_iter_, cut_short=estimator.n_iter_ < end)
         _boost(predictor, lesson, check.views.trees[known], check.labels[known])
-        cut_short = lesson.clock.is_up()
-        point = StoppingPoint(check, absolute=params.get("loss") == "absolute_error")
-        stages = estimator.staged_predict_proba if lesson.classes else estimator.staged_predict
-        for step, predictions in enumerate(stages(check.views.trees), 1):
-            if step % (1 + step // 50) == 0 or step == estimator.n_iter_:
-                point.see(step, predictor.finished(predictions))
-        losses = (-estimator.train_score_[1:]).tolist(), (-estimator.validation_score_[1:]).tolist()
-        del estimator._predictors[point.step :]
-        curve = loss_curve("round", *losses, point.step)
-        return Fit(predictor, point.step, point.predictions, curve, cut_short=cut_short)
+        absolute = params.get("loss") == "absolute_error"
+        point = StoppingPoint(check, absolute, end if lesson.to_the_end else None)
+        return _stopped(predictor, check.views, point, lesson.clock.is_up())
+
+
+def _stopped(
+    predictor: BoostingPredictor, check: Views, point: StoppingPoint, cut_short: bool
+) -> Fit:
+    """Go through the rounds again on the validation rows, and drop those after the best."""
+    estimator = predictor.estimator
+    stages = estimator.staged_predict_proba if predictor.seen.classes else estimator.staged_predict
+    wanted = {estimator.n_iter_, *point.milestone_steps}
+    for step, predictions in enumerate(stages(check.trees), 1):
+        if step % (1 + step // 50) == 0 or step in wanted:
+            point.see(step, predictor.finished(predictions))
+    train, validation = (
+        (-estimator.train_score_[1:]).tolist(),
+        (-estimator.validation_score_[1:]).tolist(),
+    )
+    del estimator._predictors[point.step :]
+    curve = loss_curve("round", train, validation, point.step, point.milestones)
+    return Fit(predictor, point.step, point.predictions, curve, None, cut_short, point.milestones)
 
 
 def _boost(
@@ -137,7 +154,8 @@ def _estimator(params: Params, lesson: Lesson) -> Any:
     return (_Classifier if lesson.classes else _Regressor)(
         loss=loss,
         learning_rate=params["rate"],
-        max_iter=_MOST_ROUNDS,
+        # Where the classes do not overlap, the loss falls for ever to no purpose.
+        max_iter=int(np.clip(len(lesson.train.labels) // 2, _USUAL_ROUNDS, _MOST_ROUNDS)),
         max_leaf_nodes=params["leaves"],
         min_samples_leaf=params["leaf_rows"],
         l2_regularization=params["penalty"],

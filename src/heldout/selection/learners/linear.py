@@ -25,29 +25,32 @@ class LinearInputs:
     """Which columns of the dense view are read, and at what scale."""
 
     scales: Array
-    contrasts: list[Array]
     curved: bool
+    word_scales: list[Array | None]
+    """For each text whose n-grams are read; None where they all count alike."""
 
     @classmethod
     def of(cls, lesson: Lesson, params: Params) -> "LinearInputs":
-        views = lesson.train.views
-        curved = params.get("curved", False)
+        views, curved, text = lesson.train.views, params.get("curved", False), params.get("text")
         dense = views.curved if curved else views.dense
         reach = np.maximum(dense.max(axis=0), -dense.min(axis=0))
         scales = _LONGEST_REACH / np.maximum(reach, _LONGEST_REACH)
-        if views.words:
-            scales *= _BESIDE_TEXT
-            scales[views.features.word_effect_columns] = 0
-        contrasted = views.words if params.get("contrast") else []
-        return cls(scales, [_contrast(words, lesson.train.labels) for words in contrasted], curved)
+        if not text or not views.words:
+            return cls(scales, curved, [])
+        scales *= _BESIDE_TEXT
+        scales[views.features.word_effect_columns] = 0
+        labels = lesson.train.labels
+        return cls(
+            scales,
+            curved,
+            [_contrast(one, labels) if text == "contrast" else None for one in views.words],
+        )
 
     def matrix(self, views: Views) -> Array | sparse.csr_array:
         dense = (views.curved if self.curved else views.dense) * self.scales
-        if not views.words:
+        if not self.word_scales:
             return np.asarray(dense, np.float64 if dense.size < _MOST_WORK else np.float32)
-        words = views.words
-        if self.contrasts:
-            words = [_scaled(*pair) for pair in zip(words, self.contrasts, strict=True)]
+        words = [_scaled(*pair) for pair in zip(views.words, self.word_scales, strict=True)]
         return sparse.hstack([sparse.csr_array(dense), *words], format="csr")
 
 
@@ -67,15 +70,24 @@ class Linear:
     fingerprint = None
 
     def portfolio(self, shape: Shape) -> list[Params]:
-        if not shape.has_text:
-            return [{"penalty": 3.0}, {"penalty": 10.0, "curved": True}, {"penalty": 0.01}]
-        if not shape.classes:
-            return [{"penalty": 1.0}, {"penalty": 3.0}, {"penalty": 0.3}]
-        return [{"penalty": 0.1}, {"penalty": 0.3, "contrast": True}, {"penalty": 0.02}]
+        """With `text`, n-grams are read. Without it, one column sums up each text."""
+        plain: list[Params] = [
+            {"penalty": 3.0},
+            {"penalty": 10.0, "curved": True},
+            {"penalty": 0.01},
+        ]
+        if not shape.text_share:
+            return plain
+        points = [(1.0, "even"), (3.0, "even"), (0.3, "even")]
+        if shape.classes:
+            points = [(0.1, "even"), (0.3, "contrast"), (0.02, "even")]
+        wordy: list[Params] = [{"penalty": penalty, "text": text} for penalty, text in points]
+        return wordy if shape.is_mostly_text else [*plain[:2], wordy[0]]
 
     def space(self, shape: Shape) -> Space:
-        if shape.has_text and shape.classes:
-            return {"penalty": Range(1e-3, 10.0, log=True), "contrast": Choice((True, False))}
+        if shape.is_mostly_text:
+            weightings = ("even", "contrast") if shape.classes else ("even",)
+            return {"penalty": Range(1e-3, 10.0, log=True), "text": Choice(weightings)}
         return {"penalty": Range(1e-3, 3e3, log=True), "curved": Choice((True, False))}
 
     def fit(self, params: Params, lesson: Lesson) -> Fit:
@@ -99,6 +111,8 @@ def _contrast(words: sparse.csr_array, labels: Array) -> Array:
     return np.asarray(0.25 + np.ptp(shares, axis=0), np.float32)
 
 
-def _scaled(words: sparse.csr_array, scales: Array) -> sparse.csr_array:
+def _scaled(words: sparse.csr_array, scales: Array | None) -> sparse.csr_array:
+    if scales is None:
+        return words
     cells = words.data * scales[words.indices], words.indices, words.indptr
     return sparse.csr_array(cells, words.shape)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
@@ -81,12 +81,11 @@ class MultilayerPerceptron:
 
 def _fit(network: Network, lesson: Lesson) -> Fit:
     check = lesson.check
-    if check is None:
-        network = network.with_params(
-            {"epochs": lesson.steps or min(network.epochs, _USUAL_EPOCHS)}
-        )
-    stop = check and _rows(check)
-    point, epochs = check and StoppingPoint(check), count(1)
+    end = lesson.steps or min(network.epochs, _USUAL_EPOCHS)
+    if check is None or lesson.to_the_end:
+        network = network.with_params({"epochs": end, "patience": end})
+    stop, epochs = _rows(check) if check else None, count(1)
+    point = StoppingPoint(check, end=end if lesson.to_the_end else None) if check else None
 
     def watch(predict: Callable[[Array], Array]) -> None:
         if lesson.clock.cancelled.is_set():
@@ -109,9 +108,11 @@ def _fit(network: Network, lesson: Lesson) -> Fit:
     )
     run = trained.curve
     steps = run.best_epoch or len(run.train)
-    curve = loss_curve("epoch", run.train, run.validation, steps) if check else None
-    checked = point.predictions if point else None
-    return Fit(NetworkPredictor(trained), steps, checked, curve, run, run.stopped == "deadline")
+    fit = Fit(NetworkPredictor(trained), steps, training=run, cut_short=run.stopped == "deadline")
+    if point is None:
+        return fit
+    curve = loss_curve("epoch", run.train, run.validation, steps, point.milestones)
+    return replace(fit, checked=point.predictions, curve=curve, milestones=point.milestones)
 
 
 def _rows(sample: Sample) -> Rows:
