@@ -1,12 +1,19 @@
 """What every benchmark shares: timing a call or a process, and printing a table."""
 
-import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# A child inherits its parent's peak memory, so the parent must be small.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def best_seconds(call: Callable[[], object], repeats: int = 3) -> float:
@@ -20,15 +27,9 @@ def best_seconds(call: Callable[[], object], repeats: int = 3) -> float:
 
 def run_process(command: Sequence[object], cwd: Path | None = None) -> tuple[float, float]:
     """Seconds and peak resident megabytes of a whole process (Linux)."""
-    words = [str(word) for word in command]
-    start = time.perf_counter()
-    process = subprocess.Popen(words, cwd=cwd, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, words)
-    return seconds, usage.ru_maxrss / 1024
+    words = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    seconds, kilobytes = subprocess.check_output(words, cwd=cwd).split()
+    return float(seconds), int(kilobytes) / 1024
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -63,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except HeldoutError as error:
         problem = error
     except OSError as error:
-        where = f": {error.filename}" if error.filename else ""
+        where = f": {path}" if (path := error.filename2 or error.filename) else ""
         problem = InputError(f"{error.strerror or error}{where}. Mend that and try again.")
     except KeyboardInterrupt:
         sys.stderr.write("\nInterrupted. Finished steps are kept.\n")

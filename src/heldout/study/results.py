@@ -220,6 +220,6 @@ class Verification(StudyResult, frozen=True, kw_only=True):
 
     def body(self) -> list[Block]:
         if self.ok:
-            whole = f"{self.lines:,} ledger lines and {self.files:,} files are as they were written"
+            whole = f"The ledger and all {self.files:,} files are as they were written"
             return [Heading(f"{self.study} is sound"), Line(f"{whole}, and the parts are apart.")]
         return [Heading(f"{self.study} is damaged"), *map(Line, self.faults)]

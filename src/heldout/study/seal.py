@@ -2,34 +2,25 @@
 
 import shlex
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 
 from heldout.errors import InputError, RefusedError
 from heldout.report.record import Sitting, Standing
 from heldout.results import Progress
-from heldout.scoring.comparison import compare_predictions
-from heldout.scoring.evaluation import evaluate
-from heldout.scoring.inputs import Predictions
-from heldout.scoring.results import Comparison, Estimate, Score
-from heldout.selection.diagnosis.verdicts import after_test
-from heldout.selection.results import Selection
 from heldout.study import events, sittings
-from heldout.study.arrays import put_arrays, read_arrays
 from heldout.study.auditing import accepted_findings, audit, blocked
 from heldout.study.entrants import Entrant, named, predictions_of, widened
-from heldout.study.marks import CLOSED, SPENT, sitting_rows, standing_of, with_mark, write_marks
+from heldout.study.marks import sitting_rows, standing_of
 from heldout.study.models import current_fit, load_model
 from heldout.study.results import Tested
 from heldout.study.rows import Positions, Rows
 from heldout.study.screens import moment
-from heldout.study.spent import own_records, put_record, spending, spent_elsewhere
+from heldout.study.spent import own_records, spending, spent_elsewhere
 from heldout.study.state import Fit
 from heldout.study.store import Store
-from heldout.study.validating import baseline_for
+from heldout.study.unsealing import record_sitting, score_sitting
 from heldout.tables.options import ReadOptions
 
 
@@ -63,15 +54,17 @@ def take_test(store: Store, request: Request, progress: Progress) -> Tested:
         if not _is_raced(store, request) and (sat := _sat_before(store, rows, positions, entrants)):
             return _repeated(store, sat)
         standing = _admit(store, rows, positions, request)
+        for name in (*store.state.indexes, *(batch.table for batch in store.state.batches)):
+            store.files.check(name)
         audited = audit(store, request.accept, progress)
         if audited.blocking and standing != "reused":
             raise blocked(store, audited)
         if fit and (previous := _previous(store, fit, rows)):
             entrants.append(_own_entrant(store, previous, rows, positions, progress))
         caveats = tuple(one.caveat for one in audited.findings if one.question and one.caveat)
-        sitting = _scored(store, rows, positions, entrants, fit, standing)
+        sitting = score_sitting(store, rows, positions, entrants, fit, standing)
         sitting = replace(sitting, caveats=caveats, accepted=accepted_findings(store))
-        _record(store, rows, positions, entrants, fit, sitting)
+        record_sitting(store, rows, positions, entrants, fit, sitting)
     return Tested(**store.basics(), test=sitting)
 
 
@@ -162,114 +155,3 @@ def _previous(store: Store, fit: Fit, rows: Rows) -> Fit | None:
             if is_readable and sittings.estimate_of(store, earlier):
                 return earlier
     return None
-
-
-def _scored(
-    store: Store,
-    rows: Rows,
-    positions: Positions,
-    entrants: list[Entrant],
-    fit: Fit | None,
-    standing: Standing,
-) -> Sitting:
-    try:
-        truth = rows.unsealed_labels(positions)
-    except InputError:  # Its message would name a sealed row's label.
-        raise InputError(
-            "The test labels are spelt otherwise than the training labels, so no prediction could "
-            "be right. Mend them and split again; the test has not been spent."
-        ) from None
-    first, units = entrants[0], rows.structure.take(positions).units()
-    baseline = baseline_for(rows, len(positions))
-    comparison: Comparison | None = None
-    if len(entrants) > 1:
-        comparison = compare_predictions(
-            rows.target,
-            truth,
-            {entrant.name: entrant.predictions for entrant in entrants},
-            units,
-            baseline=baseline,
-            thresholds={entrant.name: entrant.threshold for entrant in entrants},
-        )
-        score = comparison.scores[first.name]
-    else:
-        score = evaluate(
-            rows.target,
-            truth,
-            first.predictions,
-            units,
-            baseline=baseline,
-            threshold=first.threshold,
-        )
-    explanation = (
-        store.files.read_result(fit.selected.result, Selection).explanation if fit else None
-    )
-    if explanation and explanation.metric in score.metrics:
-        explanation = after_test(
-            explanation, score.metrics[explanation.metric], beat_baseline=score.verdict == "better"
-        )
-    return Sitting(
-        standing=standing,
-        rows=len(positions),
-        metrics=score.metrics,
-        baseline=score.baseline,
-        model=first.name,
-        at=datetime.now(UTC).isoformat(timespec="seconds"),
-        score=score,
-        parts=store.state.rows.parts,
-        comparison=comparison,
-        explanation=explanation,
-    )
-
-
-def _record(
-    store: Store,
-    rows: Rows,
-    positions: Positions,
-    entrants: list[Entrant],
-    fit: Fit | None,
-    sitting: Sitting,
-) -> None:
-    names, first = tuple(entrant.name for entrant in entrants), entrants[0].predictions
-    metric = _metric(store, fit, sitting.score, names[0])
-    arrays = {"rows": positions, "predicted": first.predicted, "probability": first.probability}
-    event = events.Test(
-        names=names,
-        fingerprints=tuple(entrant.fingerprint(rows, positions) for entrant in entrants),
-        model=fit.stored.number if fit else None,
-        standing=sitting.standing,
-        metric=metric,
-        value=sitting.metrics[metric],
-        pooled=_pooled(store, rows, fit, arrays, metric) if sitting.standing != "reused" else None,
-        result=store.files.put_result(sitting),
-        predictions=put_arrays(store.files, arrays),
-        spent=put_record(store, rows, positions, ", ".join(names)),
-    )
-    marks = with_mark(rows.marks, sitting_rows(rows.marks), SPENT | CLOSED)
-    store.record(event, write_marks(store.files, marks, store.state.rows))
-
-
-def _metric(store: Store, fit: Fit | None, score: Score, name: str) -> str:
-    """The metric that the model was chosen by, so that its history compares like with like."""
-    validated = [event.metric for event in store.state.all(events.Validate) if event.name == name]
-    chosen_by = fit.selected.metric if fit else validated[-1] if validated else None
-    return chosen_by if chosen_by is not None and chosen_by in score.metrics else score.headline
-
-
-def _pooled(
-    store: Store, rows: Rows, fit: Fit | None, latest: dict[str, Any], metric: str
-) -> Estimate | None:
-    """One score over all the generations of test rows that an unchanged model has sat."""
-    tests = sittings.tests_of(store.state, fit) if fit else []
-    earlier = [read_arrays(store.files, t.predictions) for t in tests if t.standing != "reused"]
-    if not fit or not earlier or fit.stored.target.classes != rows.target.classes:
-        return None
-    joined = {
-        name: np.concatenate([one[name] for one in (*earlier, latest)]) for name in earlier[0]
-    }
-    positions = joined.pop("rows")
-    truth, units = rows.unsealed_labels(positions), rows.structure.take(positions).units()
-    pooled = evaluate(
-        rows.target, truth, Predictions(**joined), units, metrics=[metric], detail=False
-    )
-    return pooled.metrics[metric]
