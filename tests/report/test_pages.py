@@ -90,6 +90,15 @@ def test_a_fall_in_the_latest_forward_period_is_on_the_first_screen():
     assert "worse on new rows" in said(answer_of(forward=(fallen,)))
 
 
+def test_only_cautions_that_touch_the_headline_are_reservations():
+    def tone_with(note):
+        test = replace(STUDY.test, score=replace(STUDY.test.score, notes=[note]))
+        return answer_of(test=test).verdict.tone
+
+    assert tone_with(say("Too few rows to tell much.")) == "caution"
+    assert tone_with(say("The log loss rests on a few rows.")) == "good"
+
+
 def test_an_audit_that_ran_no_check_vouches_for_nothing():
     assert document_of(Audit()).answer.verdict.tone == "caution"
     assert document_of(Audit(checks=("shift",))).answer.verdict.tone == "good"

@@ -98,6 +98,7 @@ def _outside_answer(label: Words, score: Score) -> Answer:
         "the score is too good."
     )
     reasons = [Reason("plain", unknown, "parts"), Reason("plain", scores.interval_unit(score))]
+    reasons += [Reason("caution", note) for note in scores.headline_notes(score)]
     summary = [scores.against_baseline(score)]
     return Answer(label, "train", score_figure(score, "train"), summary, verdict, reasons)
 

@@ -7,7 +7,7 @@ from heldout.phrases import Phrase, say
 from heldout.report.document import Block, Card, Document, Fold, Reason
 from heldout.report.glossary import Entry, entries
 from heldout.report.languages import catalogue
-from heldout.report.words import shortened
+from heldout.report.words import PART_NAMES, shortened
 
 LABELS = {
     "report": say("heldout report"),
@@ -20,6 +20,7 @@ LABELS = {
     "glossary": say("Glossary"),
     "truth": say("Truth"),
     "predicted": say("Predicted"),
+    "validation": PART_NAMES["validation"],
     "threshold": say("Threshold"),
     "precision": say("precision"),
     "recall": say("recall"),

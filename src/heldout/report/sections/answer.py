@@ -12,7 +12,12 @@ from heldout.report.charts import drawn, scale
 from heldout.report.document import Answer, Figure, Reason
 from heldout.report.record import ForwardTest, Sitting, StudyRecord
 from heldout.report.sections.findings import cost_sentence, is_among
-from heldout.report.sections.scores import against_baseline, baseline_guess, interval_unit
+from heldout.report.sections.scores import (
+    against_baseline,
+    baseline_guess,
+    headline_notes,
+    interval_unit,
+)
 from heldout.scoring.results import Estimate, Score
 from heldout.selection.results import Selection
 
@@ -78,6 +83,7 @@ def _test_answer(record: StudyRecord, sitting: Sitting, steps: list[Command]) ->
     reasons.append(Reason("plain", interval_unit(sitting.score), "interval"))
     summary: list[Words] = [against_baseline(sitting.score)]
     if sitting.earlier_fit:
+        label = say("{name} ({detail})", name=label, detail=say("earlier fit"))
         summary.append(
             say(
                 "This is the score of an earlier fit. The model has since been refitted on all "
@@ -120,16 +126,12 @@ def _standing(sitting: Sitting) -> tuple[Phrase, Reason]:
         return say("Validation figure: reused test rows"), Reason("bad", text, "standing")
     if sitting.standing == "redrawn":
         text = say("After a new split, some test rows had served models that were then discarded.")
-        label, reason = say("Test score, redrawn"), Reason("caution", text, "standing")
-    else:
-        text = say(
-            "The {rows} test rows were sealed until this score, and steered no choice.",
-            rows=sitting.rows,
-        )
-        label, reason = say("Test score, fresh"), Reason("good", text, "standing")
-    if sitting.earlier_fit:
-        label = say("{name} ({detail})", name=label, detail=say("earlier fit"))
-    return label, reason
+        return say("Test score, redrawn"), Reason("caution", text, "standing")
+    text = say(
+        "The {rows} test rows were sealed until this score, and steered no choice.",
+        rows=sitting.rows,
+    )
+    return say("Test score, fresh"), Reason("good", text, "standing")
 
 
 def _sitting_reasons(record: StudyRecord, sitting: Sitting) -> list[Reason]:
@@ -140,11 +142,11 @@ def _sitting_reasons(record: StudyRecord, sitting: Sitting) -> list[Reason]:
         reasons = [
             Reason("good", say("The audit before the test found no blocking fault."), "leak")
         ]
-    if sitting.score.notes:
+    if notes := headline_notes(sitting.score):
         # The score's own cautions take the place of the audit's forecast of them.
         reasons = [reason for reason in reasons if reason.term != "small-test"]
     told = {str(reason.text) for reason in reasons}
-    doubts = [doubt for doubt in (*sitting.caveats, *sitting.score.notes) if str(doubt) not in told]
+    doubts = [doubt for doubt in (*sitting.caveats, *notes) if str(doubt) not in told]
     return reasons + _several([Reason("caution", doubt) for doubt in doubts])
 
 

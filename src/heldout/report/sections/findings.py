@@ -35,15 +35,17 @@ _THUMBNAIL = (160, 160)
 def findings_section(
     audit: Audit | None, accepted: Sequence[Finding] = (), images: Mapping[int, str] | None = None
 ) -> Section:
+    findings = accepted if audit is None else audit.findings
+    shown = findings[:MOST_FINDINGS]
+    blocks: list[Block] = [_card(one, is_among(one, accepted), images or {}) for one in shown]
+    blocks += words.left_out(shown, len(findings))
     if audit is None:
-        note = Text(say("The rows as they now stand have not been audited."))
-        return Section("findings", say("Findings"), [note, Command("heldout audit")], ["leak"])
-    shown = audit.findings[:MOST_FINDINGS]
-    cards = [_card(finding, is_among(finding, accepted), images or {}) for finding in shown]
-    blocks: list[Block] = [*cards, *words.left_out(shown, len(audit.findings))]
-    if not audit.findings:
-        blocks.append(Reason("good", say("The checks that ran found nothing.")))
-    return Section("findings", say("Findings"), [*blocks, _coverage(audit)], ["leak"])
+        blocks.append(Text(say("The rows as they now stand have not been audited.")))
+    elif audit.checks and not findings:
+        blocks += [Reason("good", say("The checks that ran found nothing.")), _coverage(audit)]
+    else:
+        blocks.append(_coverage(audit))
+    return Section("findings", say("Findings"), blocks, ["leak"])
 
 
 def is_among(finding: Finding, others: Sequence[Finding]) -> bool:
@@ -122,8 +124,10 @@ def _rows_sentence(finding: Finding) -> Phrase:
 def _example_table(examples: Sequence[Sequence[Example]]) -> Table:
     rows = [row for together in examples for row in together[:3]]
     columns = list(dict.fromkeys(name for row in rows for name in row.cells))[:_MOST_CELLS]
+    missing = say("(missing)")
     cells: list[list[Cell]] = [
-        [_place(row.part, row.row), *(row.cells.get(name, "–") for name in columns)] for row in rows
+        [_place(row.part, row.row), *(row.cells.get(name, "–") or missing for name in columns)]
+        for row in rows
     ]
     header: list[Words] = [say("Example"), *columns]
     return Table("n" + "d" * len(columns), header, cells, sets=len(examples[0][:3]))

@@ -6,7 +6,7 @@ from heldout.report import words
 from heldout.report.document import Block, Fold, Quote, Section, Table, Text
 from heldout.report.record import Sitting, StudyRecord
 from heldout.report.sections.parts import split_rules
-from heldout.report.sections.scores import baseline_guess, interval_unit
+from heldout.report.sections.scores import baseline_guess, headline_notes, interval_unit
 from heldout.report.sections.search import search_sentences
 
 MOST_HASHES = 100
@@ -112,7 +112,7 @@ def _test(sitting: Sitting) -> list[Phrase]:
         "reused": say("These rows had been seen before, so these are validation figures."),
     }[sitting.standing]
     told = [result, standing, baseline_guess(score), interval_unit(score)]
-    told += [*score.notes, *sitting.caveats][:_MOST_CAVEATS]
+    told += [*headline_notes(score), *sitting.caveats][:_MOST_CAVEATS]
     if sitting.earlier_fit:
         told.append(say("The model was afterwards refitted on all rows, and not tested again."))
     return told

@@ -92,15 +92,14 @@ def _size_table(parts: dict[str, PartSummary]) -> Table:
     ]
     groups = [None if part.groups is None else words.count(part.groups) for part in parts.values()]
     times = [
-        say("{low} to {high}", low=part.first, high=part.last) if part.first else None
+        Noted(part.first, say("to {last}", last=part.last)) if part.first else None
         for part in parts.values()
     ]
-    align = "lr"
-    for title, letter, column in ((say("Groups"), "r", groups), (say("Period"), "l", times)):
+    for title, column in ((say("Groups"), groups), (say("Period"), times)):
         if any(column):
-            header, align = [*header, title], align + letter
+            header.append(title)
             rows = [[*row, cell or "–"] for row, cell in zip(rows, column, strict=True)]
-    return Table(align, header, rows)
+    return Table("l".ljust(len(header), "r"), header, rows)
 
 
 def _balance(every: dict[str, PartSummary]) -> list[Block]:

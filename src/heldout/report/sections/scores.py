@@ -13,6 +13,7 @@ from heldout.scoring.results import Comparison, Difference, Estimate, Score
 MOST_SLICES = 50
 MOST_MODELS = 30
 MOST_IN_FULL = 4
+_NEARLY_ALL = 0.75
 _UNBOUNDED = ("log_loss", "rmse", "mae")
 
 
@@ -80,9 +81,20 @@ def interval_unit(score: Score) -> Phrase:
         return say("Intervals treat the rows as independent.")
     if score.unit == "time block":
         return say("Intervals count {units} blocks of time, not single rows.", units=score.units)
+    if score.unit == "group" and score.units > _NEARLY_ALL * score.rows:
+        return say("Intervals treat the rows as independent, but for a few that belong together.")
     if score.unit == "group":
         return say("Intervals count {units} groups, not single rows.", units=score.units)
     return say("Intervals count {units} groups and blocks of time, not rows.", units=score.units)
+
+
+def headline_notes(score: Score) -> list[Phrase]:
+    """The score's cautions, less those that are about some other metric."""
+
+    def named(note: Phrase) -> list[str]:
+        return [name for name, metric in METRICS.items() if metric.display in note.template]
+
+    return [note for note in score.notes if score.headline in named(note) or not named(note)]
 
 
 def comparison_blocks(comparison: Comparison, colour: str) -> list[Block]:

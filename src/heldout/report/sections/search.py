@@ -120,7 +120,9 @@ def outside_section(record: StudyRecord) -> Section | None:
 def _loss_plots(selection: Selection) -> list[Plot]:
     """The winner's curve, or if it does not learn by steps, that of the best one that does."""
     if selection.curve is not None:
-        return [loss_plot(selection.curve, say("The winner's loss during training"))]
+        whole = say("The winner's loss during training")
+        member = say("Loss during training, for one member of the winner")
+        return [loss_plot(selection.curve, whole if len(selection.recipe.members) == 1 else member)]
     rivals = [(row.name, row.curve) for row in selection.leaderboard if row.curve][:1]
     return [
         loss_plot(curve, say("A rival's loss during training: {model}", model=name))

@@ -47,7 +47,7 @@ def rate_plots(curve: TrainingCurve | None) -> list[Plot]:
     ceiling = test.losses[0] + abs(test.losses[0])
     rule = None
     if test.proposed is not None:
-        rule = (math.log10(test.proposed), say("chosen: {rate}", rate=f"{test.proposed:.2g}"))
+        rule = (math.log10(test.proposed), say("proposed: {rate}", rate=f"{test.proposed:.2g}"))
     caption = say("Too small a rate learns nothing; too large a rate makes the loss climb.")
     x = log_axis(say("learning rate"), test.rates)
     y = axis(say("loss"), (min(loss, ceiling) for _, loss in points))
