@@ -77,3 +77,8 @@ def test_small_groups_in_a_large_table_survive_sampling():
 def test_a_measurement_with_many_values_is_no_group():
     frame = honest(3000).with_columns(seconds=(pl.col("d").exp() * 200).round())
     assert shared(frame.with_columns(y=pl.col("y") + 2 * pl.col("d") > 2).drop("d")) == ()
+
+
+def test_a_trait_that_a_few_declared_groups_share_is_no_group():
+    frame = visits(120, 8).with_columns(height=(pl.col("t").mean().over("who") * 9).round())
+    assert shared(apart(frame), group="who") == ()

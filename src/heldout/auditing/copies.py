@@ -22,7 +22,7 @@ from heldout.tables.names import cols
 _MOST_HELD = 2000
 _FEWEST_ROWS = 10
 _EXAMPLES = 4
-# Without a price, so large a share of copies is taken for a fault.
+# Without a fair price, so large a share of copies is taken for a fault.
 _PLAINLY_MANY = 0.05
 
 
@@ -45,7 +45,11 @@ def copies_finding(inquiry: Inquiry, code: Code, found: Sequence[Copies]) -> Fin
     cost = None if inquiry.why_no_model else _cost(inquiry, found)
     across_sources = subject.two_sources and any(one.late == Part.TEST for one in found)
     certain = across_sources and code == "duplicate-rows"
-    matters = cost.material if cost else _share(subject, worst) >= _PLAINLY_MANY
+    # A network learns a picture by heart far better than a model of thumbnails does.
+    unpriced = cost is None or subject.image_column is not None
+    matters = (cost is not None and cost.material) or (
+        unpriced and _share(subject, worst) >= _PLAINLY_MANY
+    )
     rows = _rows(subject, found)
     return Finding(
         code=code,
@@ -151,9 +155,7 @@ def _cost(inquiry: Inquiry, found: Sequence[Copies]) -> Cost | None:
         if readable and typical and (cost := _cost_as_found(inquiry, one)):
             return cost
     inquiry.note_sampling(
-        say(
-            "these rows' labels cannot be read, so the same share of training rows was copied and priced."
-        )
+        say("the copies' labels cannot be read, so the cost is of as many planted ones.")
     )
     return _cost_if_planted(inquiry, _share(subject, worst))
 

@@ -107,7 +107,7 @@ class Lineup:
         return replace(single, how=how, certain=not timed and self._is_sorted_by(single.values))
 
     def _is_sorted_by(self, numbers: pl.Series) -> bool:
-        """Whether, in the order of these numbers, the classes come in blocks or the amounts rise."""
+        """Whether, in this order, the classes come in blocks or the amounts only rise or fall."""
         labels = self.sample.labels[numbers.arg_sort().to_numpy()]
         if self.sample.classes:
             return bool(np.count_nonzero(np.diff(labels)) < 2 * self.sample.classes)

@@ -153,16 +153,19 @@ class Inquiry:
         rows = _whole_groups(key_hashes(frame, key))
         return self.sample_of(frame[rows], labels[rows])
 
-    def sample_of(self, frame: pl.DataFrame, labels: NDArray[Any]) -> Sample:
-        assert self.target is not None
-        features = self.subject.features
+    def structure_of(self, frame: pl.DataFrame) -> Structure:
+        """What ties these rows together: copies, and the groups that the split keeps apart."""
         twins = key_hashes(frame, self.content)
         copied = real_copies(twins, frame.lazy().select(cols(self.content)))
-        structure = Structure(
+        return Structure(
             np.arange(len(frame), dtype=np.uint64),
             copies=codes_of(twins, copied) if copied.any() else None,
             groups=connect([key_codes(frame, key) for key in self.keys]),
         )
+
+    def sample_of(self, frame: pl.DataFrame, labels: NDArray[Any]) -> Sample:
+        assert self.target is not None
+        features, structure = self.subject.features, self.structure_of(frame)
         if self.subject.image_column is not None:
             pixels = _thumbnails(frame[self.subject.image_column])
             frame, features = frame.with_columns(pixels.get_columns()), pixels.columns

@@ -17,7 +17,7 @@ from heldout.auditing.suspects import Screen
 from heldout.phrases import Phrase, say
 from heldout.scoring.comparison import paired_difference
 from heldout.scoring.evaluation import metric_value
-from heldout.scoring.inputs import Predictions
+from heldout.scoring.inputs import Predictions, Units
 from heldout.selection.encoding.source import Source
 from heldout.selection.features import fit_features
 
@@ -138,9 +138,12 @@ def price(sample: Sample, held: Positions, leaky: Floats, mended: Floats) -> Cos
     with_leak, without = (metric_value(metric, target, truth, each) for each in both)
     if with_leak is None or without is None:
         return None
-    gap = paired_difference(metric, target, truth, *both)
+    groups = sample.structure.groups
+    units = None if groups is None else np.unique(groups[held], return_inverse=True)[1]
+    gap = paired_difference(metric, target, truth, *both, Units(group=units))
     # The rows' squared errors can show a difference that a metric of ranks or counts cannot.
     gains = squared_errors(sample, held, mended) - squared_errors(sample, held, leaky)
+    gains = gains if units is None else np.bincount(units, gains)
     beyond_noise = (gap.low is not None and gap.low > 0) or surely_positive(gains)
     # A model that is no better than chance even with the leak has gained nothing from it.
     chance = {"r2": 0.0, "roc_auc": 0.5}.get(metric, without)
@@ -163,7 +166,7 @@ def squared_errors(sample: Sample, held: Positions, predicted: Floats) -> Floats
 
 
 def surely_positive(gains: Floats) -> bool:
-    return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
+    return bool(gains.mean() * np.sqrt(len(gains) - 1) > _STANDARD_ERRORS * gains.std())
 
 
 def metric_name(cost: Cost) -> Phrase:

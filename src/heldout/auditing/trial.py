@@ -1,4 +1,4 @@
-"""Try a suspect for giving the target away: the quick model with it, without it, and on it alone."""
+"""Try a suspected target leak: the quick model with it, without it, and on it alone."""
 
 from dataclasses import dataclass
 from functools import cached_property

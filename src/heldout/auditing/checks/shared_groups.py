@@ -1,19 +1,18 @@
 """Rows of one patient, customer or place on both sides of a cut, declared or not."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from heldout.auditing.evidence import column, draw, example, option, percent, rows_of
-from heldout.auditing.group_candidates import Candidate, find_candidates
+from heldout.auditing.evidence import column, example, option, percent, rows_of
+from heldout.auditing.group_candidates import Candidate
+from heldout.auditing.group_search import search_groups
 from heldout.auditing.inquiry import Inquiry, Key, rows_in
 from heldout.auditing.names import ENTITY, hints
-from heldout.auditing.periods import as_moments
 from heldout.auditing.pricing import Bench, caveat, metric_name, price, strongest
 from heldout.auditing.results import Cost, Example, Finding
-from heldout.auditing.sample import Sample, key_codes, key_hashes, outcomes_of, tamed
+from heldout.auditing.sample import Sample, key_codes, key_hashes
 from heldout.auditing.subject import Positions, Subject
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
@@ -25,8 +24,6 @@ _LEAF = 2
 _COST_OF_A_PAIR = 0.05
 _LARGEST_SHARE = 0.4
 _LEAST_SHARED = 0.02
-_MOST_CLASSES = 5
-_SCREENED_ROWS = 20_000
 
 Crossing = tuple[Part, Part, Positions]
 
@@ -82,7 +79,7 @@ def _declared(inquiry: Inquiry, key: Key) -> Finding | None:
 def _undeclared(inquiry: Inquiry) -> Iterator[Finding]:
     """The first candidate that costs something. Most others are the same rows by another name."""
     priced = 0
-    for candidate in _candidates(inquiry):
+    for candidate in search_groups(inquiry):
         key = candidate.key
         crossings = [one for one in _crossings(inquiry.subject, key) if one[0] == Part.TRAIN]
         crossing = max(crossings, key=lambda one: (_share(inquiry, one), one[1]), default=None)
@@ -102,47 +99,6 @@ def _convincing(candidate: Candidate, cost: Cost) -> bool:
     """The best of a hundred pairs of columns must cost more than one column need."""
     one_of_many = len(candidate.key) > 1 and not candidate.is_a_place
     return cost.material and (not one_of_many or cost.with_leak - cost.without >= _COST_OF_A_PAIR)
-
-
-def _candidates(inquiry: Inquiry) -> list[Candidate]:
-    frame, labels = inquiry.pool
-    roles, target = inquiry.subject.roles, inquiry.target
-    assert target is not None
-    # Even groups of two rows then leave thousands of pairs in the sample.
-    rows = draw(len(frame), max(_SCREENED_ROWS, 80 * math.isqrt(len(frame))))
-    if len(rows) < len(frame):
-        reason = say(
-            "groups were sought in {rows} of {total} rows.", rows=len(rows), total=len(frame)
-        )
-        inquiry.note_sampling(reason)
-    # Copies agree in every column, and would make each look like a group.
-    if any(found.code == "duplicate-rows" for found in inquiry.findings):
-        twins = key_hashes(frame[rows], inquiry.content)
-        rows = rows[np.sort(np.unique(twins, return_index=True)[1])]
-    frame = frame[rows]
-    declared = {name for key in roles.groups for name in key if len(key) == 1}
-    besides = {target.name, roles.id, roles.time, roles.label_time, *declared}
-    timed = [found.columns[0] for found in inquiry.findings if found.code == "time-order"]
-    names = [name for name in frame.columns if name not in {*besides, *timed}]
-    features = [name for name in inquiry.subject.features if name not in inquiry.leaks]
-    outcomes = outcomes_of(tamed(labels[rows]), len(target.classes), _MOST_CLASSES)
-    found = find_candidates(frame, outcomes, names, features)
-    clocks = [as_moments(column(frame, name)) for name in (*timed, roles.time) if name is not None]
-    if any(one.code == "near-duplicates" and one.blocking for one in inquiry.findings):
-        # Near-copies agree in any two columns, and in any rounded measurement.
-        found = [one for one in found if len(one.key) == 1 and not one.measured]
-    return [
-        one
-        for one in found
-        if one.key not in roles.groups and not any(_is_a_stretch_of(one, at) for at in clocks)
-    ]
-
-
-def _is_a_stretch_of(candidate: Candidate, clock: pl.Series) -> bool:
-    """Whether each group is a day or a month, say, which a split by time keeps together."""
-    ranks = clock.rank().fill_null(0).to_numpy().astype(np.float64)
-    standard = ((ranks - ranks.mean()) / (ranks.std() or 1.0))[:, None]
-    return not candidate.named and bool(candidate.shares(standard)[0][0] > 0.85)
 
 
 def _could_be_kept_apart(sample: Sample, key: Key) -> bool:
@@ -174,7 +130,7 @@ def _cost(inquiry: Inquiry, sample: Sample, key: Key, by_name: bool | None) -> C
         if values.dtype != pl.String and not hints(ENTITY, key[0]):
             honest[key[0]] = leaky[key[0]] = values
     both = Bench(shared, mixed, leaky), Bench(apart, whole, honest)
-    return price(sample, np.arange(len(sample)), *(bench.by_row(_LEAF) for bench in both))
+    return price(shared, np.arange(len(sample)), *(bench.by_row(_LEAF) for bench in both))
 
 
 def _discovered(inquiry: Inquiry, candidate: Candidate, crossing: Crossing, cost: Cost) -> Finding:

@@ -25,7 +25,8 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
     test = subject.parts[Part.TEST]
     linked = connect([key_codes(test, key) for key in subject.roles.groups])
     groups = None if linked is None else len(np.unique(linked))
-    margin = expected_margin(target, len(test), _class_counts(inquiry, target), groups)
+    counts, timed = _class_counts(inquiry, target), subject.roles.time is not None
+    margin = expected_margin(target, len(test), counts, groups, timed=timed)
     if margin.small:
         yield Finding(
             code="small-test",

@@ -1,0 +1,191 @@
+"""Search a table's columns, and pairs of them, for groups that nobody declared."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from heldout.auditing.distances import Floats
+from heldout.auditing.evidence import column, draw
+from heldout.auditing.group_candidates import STANDARD_ERRORS, Candidate
+from heldout.auditing.inquiry import Inquiry
+from heldout.auditing.names import COORDINATE, hints
+from heldout.auditing.periods import as_moments
+from heldout.auditing.sample import outcomes_of, tamed
+from heldout.phrases import say
+from heldout.tables.arrays import factorize
+
+_SCREENED_ROWS = 20_000
+_MOST_CLASSES = 5
+_LEAST_FILLED = 0.7
+_MOST_PAIRED = 14
+_MOST_EXAMINED = 24
+_MOST_TRAITS = 32
+_LEAST_TRAIT = 0.1
+# Any two informative columns say a little about the others, so a pair must say more.
+_LEAST_TRAIT_OF_A_PAIR = 0.3
+_LARGEST_SHARE_OF_A_PAIR = 0.1
+_FINGERPRINT = 0.4
+_ABOUT_EQUAL = 0.03
+
+
+def search_groups(inquiry: Inquiry) -> list[Candidate]:
+    """Keys that may be groups, the likeliest first."""
+    frame, labels = inquiry.pool
+    roles, target = inquiry.subject.roles, inquiry.target
+    assert target is not None
+    # Even groups of two rows then leave thousands of pairs in the sample.
+    rows = draw(len(frame), max(_SCREENED_ROWS, 80 * math.isqrt(len(frame))))
+    if len(rows) < len(frame):
+        reason = say(
+            "groups were sought in {rows} of {total} rows.", rows=len(rows), total=len(frame)
+        )
+        inquiry.note_sampling(reason)
+    # Copies agree in every column, and the rows of a declared group in some, which would make
+    # each of those look like a group. So one row stands for them all.
+    if (ties := inquiry.structure_of(frame[rows]).ties()) is not None:
+        rows = rows[np.sort(np.unique(ties, return_index=True)[1])]
+    frame = frame[rows]
+    declared = {name for key in roles.groups for name in key if len(key) == 1}
+    besides = {target.name, roles.id, roles.time, roles.label_time, *declared}
+    timed = [found.columns[0] for found in inquiry.findings if found.code == "time-order"]
+    names = [name for name in frame.columns if name not in {*besides, *timed}]
+    features = [name for name in inquiry.subject.features if name not in inquiry.leaks]
+    outcomes = outcomes_of(tamed(labels[rows]), len(target.classes), _MOST_CLASSES)
+    found = _find(frame, outcomes, names, features)
+    clocks = [as_moments(column(frame, name)) for name in (*timed, roles.time) if name is not None]
+    if any(one.code == "near-duplicates" and one.blocking for one in inquiry.findings):
+        # Near-copies agree in any two columns, and in any rounded measurement.
+        found = [one for one in found if len(one.key) == 1 and not one.measured]
+    return [
+        one
+        for one in found
+        if one.key not in roles.groups and not any(_is_a_stretch_of(one, at) for at in clocks)
+    ]
+
+
+def _is_a_stretch_of(candidate: Candidate, clock: pl.Series) -> bool:
+    """Whether each group is a day or a month, say, which a split by time keeps together."""
+    ranks = clock.rank().fill_null(0).to_numpy().astype(np.float64)
+    standard = ((ranks - ranks.mean()) / (ranks.std() or 1.0))[:, None]
+    return not candidate.named and bool(candidate.shares(standard)[0][0] > 0.85)
+
+
+def _find(
+    frame: pl.DataFrame, outcomes: Floats, names: Sequence[str], features: Sequence[str]
+) -> list[Candidate]:
+    outcomes = _standard(outcomes)
+    coded = (_coded(name, column(frame, name), outcomes) for name in names)
+    singles = sorted(filter(None, coded), key=lambda single: -single.strength)
+    traits = _Traits(frame, features)
+    found = []
+    for single in [one for one in singles if one.plausible()][:_MOST_EXAMINED]:
+        single.marked = traits.fingerprint(single) >= _FINGERPRINT
+        if single.marked or single.is_a_name:
+            found.append(single)
+    pairs = sorted(_pairs(singles, names), key=lambda entry: -entry[0].strength)[:_MOST_EXAMINED]
+    for pair, halves in pairs:
+        if pair.is_a_place or traits.fingerprint_beyond(pair, halves) >= _FINGERPRINT:
+            pair.marked = True
+            pair.measured = not pair.is_a_place and any(half.measured for half in halves)
+            found.append(pair)
+    return _in_order(found)
+
+
+@dataclass
+class _Traits:
+    """Some other columns as standardised ranks."""
+
+    frame: pl.DataFrame
+    features: Sequence[str]
+
+    @cached_property
+    def names(self) -> Sequence[str]:
+        return self.features[:: len(self.features) // (_MOST_TRAITS + 1) + 1]
+
+    @cached_property
+    def columns(self) -> Floats:
+        ranks = [column(self.frame, name).rank().fill_null(0).to_numpy() for name in self.names]
+        return _standard(np.array(ranks, np.float64).T)
+
+    def fingerprint(self, candidate: Candidate) -> float:
+        between, jumps = candidate.shares(self.columns)
+        return self._total(candidate, np.minimum(between, jumps))
+
+    def fingerprint_beyond(self, pair: Candidate, halves: Sequence[Candidate]) -> float:
+        """What the pair tells of other columns that neither its halves nor its neighbours do."""
+        apart = sum(np.maximum(half.shares(self.columns)[0], 0) for half in halves)
+        between, jumps = pair.shares(self.columns)
+        crosswise = _joined(*reversed(halves)).shares(self.columns)[1]
+        shares = np.minimum.reduce([between - apart, jumps, crosswise])
+        return self._total(pair, shares, _LEAST_TRAIT_OF_A_PAIR)
+
+    def _total(self, candidate: Candidate, shares: Floats, least: float = _LEAST_TRAIT) -> float:
+        others = np.array([name not in candidate.key for name in self.names])
+        least = max(least, STANDARD_ERRORS / np.sqrt(candidate.repeats))
+        return float(shares[others & (shares > min(least, 0.8))].sum())
+
+
+def _coded(name: str, values: pl.Series, outcomes: Floats) -> Candidate | None:
+    if values.count() < _LEAST_FILLED * len(values) or values.dtype in (pl.Boolean, pl.Datetime):
+        return None
+    if not 2 <= values.n_unique() <= 0.9 * values.count():
+        return None
+    codes, levels = factorize(values)
+    measured = levels.dtype == pl.Float64 and bool((levels != levels.round()).any())
+    return Candidate((name,), codes.astype(np.intp), outcomes, measured)
+
+
+def _pairs(
+    singles: Sequence[Candidate], names: Sequence[str]
+) -> Iterator[tuple[Candidate, Sequence[Candidate]]]:
+    hinted = [one for one in singles if one.named or hints(COORDINATE, one.key[0])][:4]
+    chosen = list({one.key: one for one in [*hinted, *singles]}.values())[:_MOST_PAIRED]
+    for halves in combinations(sorted(chosen, key=lambda one: names.index(one.key[0])), 2):
+        pair = _joined(*halves)
+        finer = all(len(pair.sizes) > len(half.sizes) for half in halves)
+        if not (finer or pair.is_a_place) or not pair.plausible():
+            continue
+        small = pair.sizes.max() <= _LARGEST_SHARE_OF_A_PAIR * len(pair.codes)
+        if pair.is_a_place or (small and all(pair.strength > one.strength for one in halves)):
+            yield pair, halves
+
+
+def _joined(first: Candidate, second: Candidate) -> Candidate:
+    missing = pl.Series((first.codes < 0) | (second.codes < 0))
+    both = pl.Series(first.codes * len(second.sizes) + second.codes).set(missing, None)
+    return Candidate((*first.key, *second.key), factorize(both)[0].astype(np.intp), first.outcomes)
+
+
+def _in_order(found: list[Candidate]) -> list[Candidate]:
+    """A named key, then the strongest. Of keys about as strong, the most natural first."""
+    natural = [one for one in found if one.named or one.is_a_place]
+    ordered = sorted(natural, key=lambda one: -one.strength)[:1]
+    if ordered:
+        # A measurement that repeats, such as a fare, is then most likely a trait of that group.
+        found = [one for one in found if one is not ordered[0] and not one.measured]
+    while found:
+        best = max(candidate.strength for candidate in found)
+        close = [entry for entry in found if entry.strength >= best - max(_ABOUT_EQUAL, 0.1 * best)]
+        ordered.append(min(close, key=_awkwardness))
+        found = [entry for entry in found if entry is not ordered[-1]]
+    return ordered
+
+
+def _awkwardness(candidate: Candidate) -> tuple[object, ...]:
+    return (
+        not candidate.named,
+        not candidate.is_a_place,
+        len(candidate.key),
+        -round(candidate.likeness, 2),
+        candidate.measured,
+    )
+
+
+def _standard(columns: Floats) -> Floats:
+    spread = columns.std(axis=0)
+    return np.asfortranarray((columns - columns.mean(axis=0)) / np.where(spread > 0, spread, 1))
