@@ -51,7 +51,7 @@ def test_an_ensemble_picked_from_noise_does_not_flatter():
     reported, picked, true = [], [], []
     for seed in range(30):
         truth, candidates = guesses(seed, 60)
-        weights, blended = blend(list(candidates), truth, SLICES, absolute=False)
+        weights, blended = blend(list(candidates), ["a", "b"] * 30, truth, SLICES, absolute=False)
         reported.append(np.mean(blended**2))
         picked.append(np.mean((weights @ candidates) ** 2))
         true.append(weights @ weights)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from heldout.selection.ensemble import blend
 from heldout.selection.history import Tried
 from heldout.selection.judge import Judge
@@ -44,7 +46,9 @@ def choose(judge: Judge, shortlist: Sequence[Tried]) -> Choice:
         for tried in shortlist
         if tried.values is not None
     ]
-    ensemble = _ensemble(judge, [*singles, baseline]) if len(singles) > 1 else None
+    # Weights cannot be judged fairly on rows that cannot be cut into slices.
+    can_blend = len(singles) > 1 and np.ptp(judge.slices) > 0
+    ensemble = _ensemble(judge, [*singles, baseline]) if can_blend else None
     contenders = [baseline, *singles, *([ensemble] if ensemble else [])]
     by = 0 if any(math.isfinite(one.rank[0]) for one in contenders) else 1
     scale = baseline.rank[by] if math.isfinite(baseline.rank[by]) else 0
@@ -54,8 +58,8 @@ def choose(judge: Judge, shortlist: Sequence[Tried]) -> Choice:
 
 
 def _ensemble(judge: Judge, pool: list[Contender]) -> Contender | None:
-    candidates = [one.values for one in pool]
-    weights, values = blend(candidates, judge.truth, judge.slices, judge.metric == "mae")
+    candidates, kinds = [one.values for one in pool], [one.name for one in pool]
+    weights, values = blend(candidates, kinds, judge.truth, judge.slices, judge.metric == "mae")
     members = [(one.members[0][0], float(w)) for one, w in zip(pool, weights, strict=True) if w]
     members.sort(key=lambda member: -member[1])
     return _contender(judge, "ensemble", members, values) if len(members) > 1 else None

@@ -141,13 +141,6 @@ class Views:
         """The weighted n-grams of each text column."""
         return [vocabulary.weights(self.source) for vocabulary in self.features.texts]
 
-    @property
-    def linear(self) -> Array | sparse.csr_array:
-        """The dense view, followed by the n-grams if there is text."""
-        if not self.words:
-            return self.dense
-        return sparse.hstack([sparse.csr_array(self.dense), *self.words], format="csr")
-
     @cached_property
     def _codes(self) -> list[Array]:
         return [one.codes(self.source.column(one.column)) for one in self.features.categories]
