@@ -145,6 +145,13 @@ def test_a_new_or_changed_model_is_tried_though_the_trials_are_done():
         )
 
 
+def test_a_better_trial_of_a_model_left_out_is_noted():
+    problem, journal = curved(200), MemoryJournal()
+    assert searched(problem, journal, [SVC()], trials=1)[0].winner == "SVC"
+    selection, _ = searched(problem, journal, trials=1)
+    assert selection.winner != "SVC" and "not part of this search" in selection.notes[0]
+
+
 def test_a_torch_module_is_searched():
     torch = pytest.importorskip("torch")
     from heldout.selection.training.torch_model import TorchModel

@@ -24,15 +24,21 @@ class Attempt:
     known: list[Tried]
     """The trials that it is measured against."""
     waiting: list[int]
-    awaited: bool
+    awaited: bool = False
     """Whether it is finished even if time runs out."""
-    may_go_on: bool
+    may_go_on: bool = False
+    """Whether folds after the first may start."""
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     started: bool = False
 
     @property
     def is_ready(self) -> bool:
         return bool(self.waiting) and (self.may_go_on or not self.started)
+
+    @property
+    def is_as_given(self) -> bool:
+        """A user's model, untuned. It is scored on all folds however it fares in the first."""
+        return self.candidate.fingerprint is not None and not self.candidate.params
 
     def next_fold(self) -> int:
         self.started = True

@@ -154,6 +154,13 @@ def _notes(judge: Judge, history: History, model: Model, plain: Estimate) -> Ite
                 "It is worked out on the rows of all folds together.",
                 count=alike,
             )
+    best = best_first(history.all)[0]
+    if best not in history.relevant:
+        yield say(
+            "Trial {number} ({name}) scored best, but that model is not part of this search.",
+            number=best.trial.number,
+            name=best.learner,
+        )
     if failures := [tried.trial for tried in history.relevant if tried.trial.error]:
         first = min(failures, key=lambda trial: trial.number)
         yield say(

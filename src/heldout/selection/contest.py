@@ -72,6 +72,7 @@ class Contest:
         try:
             with calm():
                 self._trials.run(progress)
+                self._pool.abandon()
                 self._check_something_finished()
                 return self._concluded(earlier_model)
         finally:

@@ -76,11 +76,10 @@ class Finisher:
             while waiting and self.pool.has_room:
                 self.pool.start(waiting.pop())
             for task, outcome in self.pool.finished(0.1):
-                if task.repeat and not self._keep(task, outcome):
-                    failed = owners[fit_key(task)]
-                    self.notes.append(_could_not_refit(failed, outcome))
-                if task.repeat:
-                    del owners[fit_key(task)]
+                owner = owners.pop(fit_key(task))
+                if not self._keep(task, outcome):
+                    failed = owner
+                    self.notes.append(_could_not_refit(owner, outcome))
         return failed
 
     def _keep(self, task: Task, outcome: Outcome) -> bool:

@@ -7,7 +7,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
@@ -45,6 +45,8 @@ class OwnModel:
     space: Mapping[str, Any] = field(default_factory=dict)
     name: str = ""
     features: Literal["auto", "table", "numbers"] = "auto"
+    spec: str | None = field(default=None, kw_only=True)
+    """The `module:object` that it was loaded from."""
 
     def __post_init__(self) -> None:
         estimator = self.estimator
@@ -88,7 +90,7 @@ def as_own_models(models: Iterable[Any]) -> list[OwnModel]:
         name, copies = model.name, 1
         while name in named:
             name = f"{model.name} {(copies := copies + 1)}"
-        named[name] = OwnModel(model.estimator, model.space, name, model.features)
+        named[name] = replace(model, name=name)
     return list(named.values())
 
 
@@ -114,7 +116,7 @@ def load_model(spec: str) -> OwnModel:
             found = found()
         except Exception as error:
             raise InputError(f"Calling {spec} with no arguments failed: {error!r}") from error
-    return _wrapped(found)
+    return replace(_wrapped(found), spec=spec)
 
 
 def _wrapped(model: Any) -> OwnModel:

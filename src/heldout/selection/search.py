@@ -44,8 +44,7 @@ def select(
     reading of `time.monotonic`.
     """
     started = time.monotonic() if started is None else started
-    given = list(own_models)
-    own = as_own_models(given)
+    own = as_own_models(own_models)
     if not own and not options.learners:
         raise InputError("There is nothing to try. Name a learner, or give a model with --model.")
     if not problem.folds or not all(len(train) and len(held) for train, held in problem.folds):
@@ -53,7 +52,7 @@ def select(
     budget, earlier = Budget.of(problem, options, started), journal.earlier()
     if executor is None:
         # A model from the command line gets a process however short the search, in case it crashes.
-        apart = _is_long(problem, budget, len(earlier)) or any(isinstance(m, str) for m in given)
+        apart = _is_long(problem, budget, len(earlier)) or any(model.spec for model in own)
         pool: Pool = LocalPool(problem, own, options.workers, apart)
     else:
         pool = _pool_on(executor, problem, own, options.workers)

@@ -13,6 +13,7 @@ from heldout.selection.history import History, Tried, best_first
 from heldout.selection.judge import Judge
 from heldout.selection.model import candidate_key
 from heldout.selection.planner import Planner
+from heldout.selection.problem import Array
 from heldout.selection.results import Candidate, Status
 from heldout.selection.tasks import Outcome, Task
 from heldout.selection.workers.pool import Pool
@@ -72,19 +73,24 @@ class Trials:
         awaited = any(attempt.awaited for attempt in self._attempts)
         return awaited or bool(best_first(self._history.relevant))
 
-    def _wants_more(self) -> bool:
+    @property
+    def _is_late(self) -> bool:
+        return self._left < _SHORTEST_FIT and (self._has_a_model or not self._planner.has_built_ins)
+
+    @property
+    def _is_full(self) -> bool:
         history, budget = self._history, self._budget
-        if self._left < _SHORTEST_FIT and (self._has_a_model or not self._planner.has_built_ins):
-            return budget.is_default and self._planner.untried_own(self._taken()) is not None
         # A default search always goes further than the last.
         done = len(history.all) - history.earlier if budget.is_default else len(history.settled)
-        has_room = done + len(self._attempts) < budget.trials
-        return has_room or self._own_model_is_new()
+        return done + len(self._attempts) >= budget.trials
 
-    def _own_model_is_new(self) -> bool:
-        """A model that an earlier search did not have is tried, whatever the count of trials."""
-        is_resumed = self._history.earlier >= self._budget.trials
-        return is_resumed and self._planner.untried_own(self._taken()) is not None
+    def _wants_more(self) -> bool:
+        """Each of the user's models is tried once, unless a budget that was named forbids it."""
+        if self._is_late and not self._budget.is_default:
+            return False
+        if self._is_late or self._is_full:
+            return self._planner.untried_own(self._taken()) is not None
+        return True
 
     def _taken(self) -> set[bytes]:
         settled = (tried.trial.candidate for tried in self._history.settled)
@@ -103,18 +109,19 @@ class Trials:
         candidate = None if known is None else self._candidate(number, known)
         if known is None or candidate is None:
             return None
-        is_own, is_timed = candidate.fingerprint is not None, self._budget.is_timed
-        as_given = is_own and not candidate.params
-        awaited = (as_given and self._budget.is_default) if is_own else not self._has_a_model
-        may_go_on = as_given or not (is_timed or best_first(known))
-        folds = list(range(self._folds))
-        self._attempts.append(Attempt(number, candidate, known, folds, awaited, may_go_on))
-        return self._attempts[-1]
+        attempt = Attempt(number, candidate, known, list(range(self._folds)))
+        if candidate.fingerprint is None:
+            attempt.awaited = not self._has_a_model
+        else:
+            attempt.awaited = attempt.is_as_given and self._budget.is_default
+        cannot_be_dropped = attempt.is_as_given or not best_first(known)
+        attempt.may_go_on = cannot_be_dropped and (attempt.awaited or not self._budget.is_timed)
+        self._attempts.append(attempt)
+        return attempt
 
     def _candidate(self, number: int, known: list[Tried]) -> Candidate | None:
         taken = self._taken()
-        is_late = self._left < _SHORTEST_FIT and self._has_a_model
-        if is_late or self._own_model_is_new():
+        if self._is_late or self._is_full:
             return self._planner.untried_own(taken)
         return self._planner.propose(number, known, taken, self._is_affordable)
 
@@ -129,15 +136,20 @@ class Trials:
         return [tried for tried in known if tried.trial.number <= last]
 
     def _is_affordable(self, learner: str) -> bool:
-        finished = best_first(self._history.relevant)
-        costs = [tried.trial.seconds for tried in finished if tried.learner == learner]
+        trials = [tried for tried in self._history.settled if tried.learner == learner]
+        costs = [tried.trial.seconds for tried in best_first(trials)]
+        if not costs and any(tried.trial.cut_short for tried in trials):
+            return False
+        if not costs and self._budget.is_timed and self._planner.has_built_ins:
+            # Until a user's model has shown its speed, it must not take up every worker.
+            return not any(a.is_as_given and a.candidate.learner == learner for a in self._attempts)
         at_once = min(self._pool.slots, self._folds)
         return not costs or median(costs) / at_once < 1.25 * self._left
 
     def _task(self, attempt: Attempt) -> Task:
         is_first = not attempt.started
         fold = attempt.next_fold()
-        rival = rival_loss(attempt.known, fold) if is_first and not attempt.may_go_on else None
+        rival = rival_loss(attempt.known, fold) if is_first and not attempt.is_as_given else None
         is_unhurried = attempt.awaited and attempt.candidate.fingerprint is not None
         if not self._budget.is_timed or is_unhurried:
             return Task(attempt.candidate, fold, rival=rival)
@@ -158,11 +170,18 @@ class Trials:
             attempt.settle_stopping_point(self._judge)
             self._end(attempt, "finished")
         elif not attempt.may_go_on:
-            known = self._history.relevant if self._budget.is_timed else attempt.known
-            learner = attempt.candidate.learner
-            if is_hopeless(self._judge, known, learner, task.fold, outcome.predictions):
-                self._end(attempt, "dropped")
-            attempt.may_go_on = True
+            self._review(attempt, task.fold, outcome.predictions, outcome.seconds)
+
+    def _review(self, attempt: Attempt, fold: int, predictions: Array, seconds: float) -> None:
+        """After the first fold: are the others worth running, and is there time?"""
+        known = self._history.relevant if self._budget.is_timed else attempt.known
+        learner = attempt.candidate.learner
+        needed = seconds * len(attempt.waiting) / self._pool.slots
+        if not attempt.is_as_given and is_hopeless(self._judge, known, learner, fold, predictions):
+            self._end(attempt, "dropped")
+        elif not attempt.awaited and needed > 2 * self._left_for(attempt):
+            self._end(attempt, "dropped", out_of_time=True)
+        attempt.may_go_on = True
 
     def _give_up_on_the_late(self) -> None:
         """Fits that watch the clock get a moment past their time in which to report."""

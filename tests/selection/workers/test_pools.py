@@ -4,6 +4,7 @@ import sys
 import time
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 
@@ -75,17 +76,17 @@ def test_a_crashing_model_takes_only_its_process_down(local):
             outcomes.append(ended[0][1])
     finally:
         pool.close()
-    assert "no answer" in outcomes[0].error and outcomes[1].error is None
+    assert "process died" in outcomes[0].error and outcomes[1].error is None
 
 
-def test_a_model_too_slow_for_the_budget_is_left_behind(local):
+def test_a_model_too_slow_for_the_budget_is_left_behind():
     class Slow(ClassifierMixin, BaseEstimator):
         def fit(self, X, y):
             time.sleep(3600)
 
         predict = fit
 
-    selection, _ = searched(local[0], own=[Slow()], budget=0.5, workers=2)
+    selection, _ = searched(curved(time=np.arange(300.0)), own=[Slow()], budget=0.5, workers=1)
     assert selection.trials >= 1
     assert any("no time to finish 'Slow'" in note for note in selection.notes)
 

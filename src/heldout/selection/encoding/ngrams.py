@@ -23,7 +23,7 @@ _SPACE = 32
 
 
 def hashed_ngrams(texts: pl.Series) -> sparse.csr_array:
-    """A row for each text, with a 1 in the bucket of each n-gram that it holds."""
+    """A row for each text, with 1 + log(count) in the bucket of each n-gram that it holds."""
     heads = texts.cast(pl.String).fill_null("").str.head(_LONGEST_TEXT)
     padded = " " + heads.str.normalize("NFKC").str.to_lowercase() + " "
     lengths = padded.str.len_chars().to_numpy().astype(np.int64)
@@ -43,11 +43,14 @@ def _block(texts: pl.Series, lengths: Array) -> sparse.csr_array:
     grams = [*_token_grams(points, rows), *_character_grams(points[early], rows[early])]
     shift, drop = np.uint64(_BITS), np.uint64(64 - _BITS)
     cells = np.sort(np.concatenate([row << shift | hashes >> drop for row, hashes in grams]))
-    cells = cells[np.diff(cells, prepend=~np.uint64(0)) != 0]
+    firsts = np.flatnonzero(np.diff(cells, prepend=~np.uint64(0)))
+    counts = np.diff(firsts, append=len(cells)).astype(np.float32)
+    cells = cells[firsts]
     starts = np.searchsorted(cells, np.arange(len(texts) + 1, dtype=np.uint64) << shift)
     buckets = (cells & np.uint64(BUCKETS - 1)).astype(np.int32)
-    ones = np.ones(len(cells), np.float32)
-    return sparse.csr_array((ones, buckets, starts.astype(np.int32)), (len(texts), BUCKETS))
+    return sparse.csr_array(
+        (1 + np.log(counts), buckets, starts.astype(np.int32)), (len(texts), BUCKETS)
+    )
 
 
 def _token_grams(points: Array, rows: Array) -> Iterator[tuple[Array, Array]]:

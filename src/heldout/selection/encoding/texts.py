@@ -53,8 +53,9 @@ class Vocabulary:
         return cls(column, buckets, rarity.astype(np.float32))
 
     def weights(self, source: Source) -> sparse.csr_array:
-        """TF-IDF with each n-gram counted once, and rows of unit length."""
+        """TF-IDF, in rows of unit length."""
         found = source.ngrams(self.column)[:, self.buckets]
-        lengths = np.sqrt(found @ self.rarity**2)
-        found.data = self.rarity[found.indices] / np.repeat(lengths, np.diff(found.indptr))
+        found.data *= self.rarity[found.indices]
+        lengths = np.sqrt(found.power(2).sum(axis=1))
+        found.data /= np.repeat(lengths, np.diff(found.indptr))
         return found

@@ -16,6 +16,7 @@ from heldout.selection.space import Choice, Range, Space
 _MOST_ROUNDS, _USUAL_ROUNDS = 3000, 100
 # Rounds times rate, for a run to the end.
 _WHOLE_WAY = 20
+_MANY_COLUMNS = 100
 # Seconds in one tree on one core: for a cell (times the root of the leaves), and for a leaf.
 _CELL_COST, _LEAF_COST = 1e-9, 8e-5
 
@@ -160,6 +161,8 @@ def _estimator(params: Params, lesson: Lesson) -> Any:
         min_samples_leaf=params["leaf_rows"],
         l2_regularization=params["penalty"],
         max_features=float(params["columns"]),
+        # With many columns, most of a short fit goes into finding the bins' edges.
+        max_bins=63 if len(categorical) > _MANY_COLUMNS and not categorical.any() else 255,
         categorical_features=categorical if categorical.any() else None,
         early_stopping=True,
         n_iter_no_change=max(round(1 / params["rate"]), 5),

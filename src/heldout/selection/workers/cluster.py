@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from distributed import Client, KilledWorker, WorkerPlugin
+from distributed.comm import resolve_address
 
 from heldout.errors import InputError
 from heldout.selection.own import OwnModel
@@ -39,6 +40,7 @@ class ClusterPool(Pool):
         super().__init__(problem, own_models, [])
         rows = _Rows(self.token, self.payload)
         try:
+            resolve_address(address)
             self._client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(

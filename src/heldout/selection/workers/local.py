@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from threading import Thread
 from typing import Any
 
@@ -47,8 +47,17 @@ class LocalPool(Pool):
             raise error
         self.lanes[self.lanes.index(lane)] = self._process()
         _end(lane)
-        cause = " ".join(str(error).split())[:200]
-        return Outcome(0, error=f"Its process gave no answer: {cause}")
+        if isinstance(error, BrokenExecutor):
+            return Outcome(0, error="Its process died: it crashed, or ran out of memory.")
+        return Outcome(0, error=f"Its fit could not be sent back: {error!r}")
+
+    def abandon(self) -> None:
+        """A process that is still busy is ended, and a thread takes its place."""
+        for lane in {lane for lane, _ in self._running.values()} - {self.lanes[0]}:
+            _end(lane)
+            self.lanes.remove(lane)
+            self.lanes[0].slots += 1
+        self._running.clear()
 
     def close(self) -> None:
         for lane in self.lanes[1:]:

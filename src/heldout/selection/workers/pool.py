@@ -92,9 +92,14 @@ class Pool:
             "mend the workers and run `select` again."
         ) from error
 
-    def close(self) -> None:
+    def abandon(self) -> None:
+        """Stop waiting for the tasks that are still running."""
         for future in self._running:
             future.cancel()
+        self._running.clear()
+
+    def close(self) -> None:
+        self.abandon()
 
     def _submit(self, lane: Lane, task: Task, payload: bytes | None = None) -> None:
         future: Future[Outcome | None]
