@@ -86,7 +86,7 @@ def test_any_column_name_works(tmp_path):
     study = Study.create(tmp_path / "s", customers().rename(names), target="label", id="row")
     study.select(**QUICK)
     study.add(customers(50, 1, 1000).rename(names))
-    assert len(study.predict(customers(9, 2, 2000).drop("churn").rename(names))) == 9
+    assert len(study.predict(customers(9, 2, 2000).rename(names).drop("label"))) == 9
     assert study.test().test.standing == "fresh"
     study.report()
 
@@ -117,3 +117,15 @@ def test_commands_find_the_only_study_or_ask(cli):
         Study.create(f"{name} b.study", customers(), target="churn")
     assert "--study" in cli("status").err
     assert "heldout audit --study 'a b.study'" in cli("status", "--study", "a b.study").out
+
+
+def test_run_keeps_a_refit_and_goes_on_with_a_grown_file(cli):
+    customers(400).head(300).write_csv("d.csv")
+    words = ("run", *SPLIT[1:], "--trials", 1, "--workers", 1)
+    cli(*words)
+    cli("refit")
+    assert cli(*words, "--final", "--json").json["test"]["model"].startswith("model 2")
+    customers(400).write_csv("d.csv")
+    assert "heldout add" in cli(*words).err
+    cli("add", "d.csv")
+    assert cli(*words, "--final", "--json").json["test"]["standing"] == "fresh"

@@ -1,5 +1,7 @@
 """New rows, late labels, new jobs and new columns."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -31,7 +33,7 @@ def test_a_grown_file_adds_only_what_is_new_and_moves_nothing(tmp_path, id):
 
 def test_a_known_id_with_other_content_is_an_error(study):
     for changed in ({"usage": 0.5}, {"churn": pl.lit("yes")}):
-        with pytest.raises(InputError, match="id that the study knows"):
+        with pytest.raises(InputError, match="the study knows, but with other"):
             study.add(customers().head(5).with_columns(**changed))
 
 
@@ -205,3 +207,83 @@ def test_predictions_for_labelled_or_unlogged_rows_leave_the_study_alone(study):
     study.predict(later.drop("churn"), log=False)
     study.predict(study.test_features().reset_index())
     assert len(study.log().log) == lines
+
+
+@pytest.mark.parametrize("id", ["id", None])
+def test_rows_are_known_with_or_without_a_dropped_column(tmp_path, id):
+    table, later = (one if id else one.drop("id") for one in (customers(), customers(50, 1, 1000)))
+    study = Study.create(tmp_path / "s", table, target="churn", id=id, drop="plan")
+    study.select(**QUICK)
+    assert study.add(table.drop("plan")).added == {}
+    study.predict(table.drop("plan", "churn").head(40))
+    assert study.predict(later.drop("plan", "churn"), tmp_path / "said.csv").logged == 50
+    parts = study.add(later).parts
+    assert (parts["pending"], parts["forward"], sum(parts.values())) == (0, 50, 350)
+    assert study.test(study.predict(study.test_features())).test.standing == "fresh"
+
+
+@pytest.mark.parametrize("id", ["id", None])
+def test_rows_are_known_with_or_without_an_added_column(tmp_path, id):
+    study = Study.create(tmp_path / "s", customers(), target="churn", id=id)
+    X = study.train()[0]
+    study.columns((X["usage"] * 2).rename("double"))
+    study.columns((study.validation()[0]["usage"] * 2).rename("double"))
+    assert study.train()[0]["double"].notna().all()
+    assert study.validation()[0]["double"].notna().all()
+    with pytest.raises(InputError, match="other values"):
+        study.columns(X["usage"].rename("double"))
+    assert study.add(customers().with_columns(double=pl.col("usage") * 2)).added == {}
+
+
+def test_late_labels_stay_in_their_column_under_a_new_target(study):
+    later = customers(40, 1, 1000)
+    study.add(later.drop("churn"))
+    study.labels(later)
+    study.resplit(target="plan")
+    X, y = study.train()
+    truth = pl.concat([customers(), later]).to_pandas().set_index("id").loc[X.index]
+    assert (list(y), list(X["churn"])) == (list(truth["plan"]), list(truth["churn"]))
+
+
+def test_a_changed_row_does_not_keep_the_others_from_being_logged(study, tmp_path):
+    study.select(**QUICK)
+    rows = pl.concat([customers(1, 5), customers(40, 1, 1000)]).drop("churn")
+    with pytest.warns(UserWarning, match="1 rows are not logged"):
+        study.predict(rows)
+    assert study.status().parts["pending"] == 40
+
+
+def test_the_estimate_is_carried_through_two_refits(study):
+    study.select(**QUICK)
+    sitting = study.test().test
+    study.refit()
+    study.refit("all")
+    assert study.test().test.metrics == sitting.metrics
+
+
+def test_an_export_has_one_spelling_a_class_and_no_stale_part(cli):
+    table = customers().with_columns((pl.col("churn") == "yes").cast(int))
+    table.head(200).write_csv("d.csv")
+    table.slice(200).with_columns(pl.col("churn").cast(float)).write_parquet("more.parquet")
+    cli("split", "d.csv", "--target", "churn", "--out", "parts")
+    cli("add", "more.parquet")
+    cli("move", "validation", "--to", "train")
+    cli("export", "--out", "parts")
+    assert set(pl.read_csv("parts/train.csv", infer_schema=False)["churn"]) == {"0", "1"}
+    assert not Path("parts/validation.csv").exists()
+
+
+def test_labelled_parts_take_no_batch_without_labels(study):
+    with pytest.raises(InputError, match="none can join train"):
+        study.add(customers(40, 1, 1000).rename({"churn": "left"}), "train")
+
+
+def test_a_study_with_no_header_reads_its_own_export_and_no_shifted_columns(cli):
+    table = customers().select("churn", "usage", "price")
+    table.write_csv("d.csv", include_header=False)
+    table.drop("churn").write_csv("new.csv", include_header=False)
+    cli("split", "d.csv", "--no-header", "--target", "column_1", "--out", "parts")
+    cli("select", "--trials", 1)
+    assert cli("predict", "parts/test.csv", "--out", "said.csv").code == 0
+    assert cli("test", "--predictions", "said.csv").code == 0
+    assert "no header" in cli("predict", "new.csv", "--out", "other.csv").err

@@ -98,8 +98,18 @@ def test_the_seal_travels_with_the_folder(study, tmp_path):
         lambda table: (table, {"id": "id", "drop": "plan"}),
         lambda table: (table.with_columns(ratio=pl.col("usage") / 3), {}),
         lambda table: (table.drop("id"), {}),
+        lambda table: (table.with_columns(pl.col("usage") * 2), {"id": "id"}),
+        lambda table: (table.head(130).with_columns(ratio=pl.col("usage") / 3), {}),
     ],
-    ids=["same", "reordered", "other roles", "another column", "a column less"],
+    ids=[
+        "same",
+        "reordered",
+        "other roles",
+        "another column",
+        "a column less",
+        "rescaled",
+        "fewer rows",
+    ],
 )
 def test_a_new_study_of_the_same_data_knows_the_spent_rows(tmp_path, change):
     first = Study.create(tmp_path / "s", customers(), target="churn")
@@ -203,3 +213,45 @@ def test_every_look_at_the_validation_rows_is_counted(study):
     with study.monitor("loop") as run:
         run.report(0.7, 0.8)
     assert study.select(**QUICK).selection.looks == study.status().looks == 4
+
+
+def test_another_shop_on_the_same_days_is_not_spent(tmp_path):
+    first = daily().select("id", "day", "plan", "usage", "churn")
+    other = first.with_columns(daily(seed=1).select("usage", "churn"))
+    for name, table in {"first": first, "other": other}.items():
+        study = Study.create(tmp_path / name, table, target="churn", time="day")
+        assert study.test(guess(study)).test.standing == "fresh"
+
+
+def test_a_new_target_that_has_left_in_an_export_is_not_fresh(tmp_path):
+    study = Study.create(tmp_path / "s", customers(), id="id")
+    study.export(tmp_path / "parts")
+    study.resplit(target="churn")
+    assert study.test(guess(study)).test.standing == "redrawn"
+
+
+def test_adding_test_rows_with_guessed_labels_tells_nothing(study):
+    rows = study.test_features().assign(churn="yes")
+    assert study.add(rows).known == 60
+
+
+def test_rows_scored_in_a_forward_test_are_spent_for_other_studies(study, tmp_path):
+    study.select(**QUICK)
+    later = customers(80, 1, 1000)
+    study.predict(later.drop("churn"))
+    study.labels(later)
+    other = Study.create(tmp_path / "other", customers(), target="churn", test_data=later)
+    with pytest.raises(RefusedError, match="by a forward test"):
+        other.test(guess(other))
+
+
+def test_a_forward_test_leaves_out_the_sealed_groups(tmp_path):
+    shop = pl.int_range(pl.len()).mod(30).alias("shop")
+    table, later = customers().with_columns(shop), customers(60, 1, 1000).with_columns(shop)
+    study = Study.create(tmp_path / "s", table, target="churn", id="id", group="shop")
+    study.select(**QUICK)
+    study.predict(later.drop("churn"))
+    assert study.labels(later).forward[0].labelled == 48
+    assert study.move("forward", "train").parts["forward"] == 0
+    assert study.test().test.standing == "fresh"
+    assert study.verify().ok

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.results import Progress
 from heldout.splitting.growth import place_new_rows
@@ -20,6 +21,7 @@ from heldout.study.marks import (
     SPENT,
     USED,
     Bytes,
+    Mask,
     in_parts,
     passed_on,
     with_mark,
@@ -55,7 +57,10 @@ def add(store: Store, request: Request, progress: Progress) -> Added:
     if target and target.name in table.columns:
         target = target_for(rows, table.frame([target.name]).to_series(), request.accept)
     found = match(rows, table, target, request.all_new)
-    placed, notes = record_new_rows(store, rows, source, found, request.to, target)
+    _check_clear(rows, source, found, request.to)
+    placed, notes = record_new_rows(
+        store, rows, source, found, found.places < 0, request.to, target
+    )
     if late := _labels_that_came(store, source, found, target):
         notes.append(f"{late:,} pending rows have their label now, and are `forward` rows.")
     if placed.get("pending") and store.state.fit:
@@ -72,11 +77,38 @@ def add(store: Store, request: Request, progress: Progress) -> Added:
     )
 
 
+def _check_clear(rows: Rows, source: Source, found: Match, to: Part | None) -> None:
+    name, advice = source.name, "If every row here is a new observation, add --all-new."
+    if len(changed := np.flatnonzero(found.changed)):
+        advice = "Give them new ids, or leave them out." if rows.roles.id else advice
+        raise InputError(
+            f"In {name}, {len(changed):,} rows are ones that the study knows, but with other "
+            f"content or another label, first on {source.table.place(int(changed[0]))}. "
+            f"Stored rows never change. {advice}"
+        )
+    if unsure := np.count_nonzero(found.unsure):
+        raise InputError(
+            f"{unsure:,} rows of {name} equal rows of the study, in values so common that they "
+            f"may be the same rows or new ones. A study made with --id can tell. {advice}"
+        )
+    if to is not None and rows.roles.target and not found.index["label"].count():
+        raise InputError(
+            f"No row of {name} has a label in {rows.roles.target!r}, so none can join {to}. "
+            "Check that column's name, or leave out --as to add them as pending rows."
+        )
+
+
 def record_new_rows(
-    store: Store, rows: Rows, source: Source, found: Match, to: Part | None, target: Target | None
+    store: Store,
+    rows: Rows,
+    source: Source,
+    found: Match,
+    joining: Mask,
+    to: Part | None,
+    target: Target | None,
 ) -> tuple[dict[str, int], list[str]]:
-    """Store and place the rows that the study lacks."""
-    new = np.flatnonzero(found.places < 0)
+    """Store and place some rows that the study lacks."""
+    new = np.flatnonzero(joining)
     if not len(new):
         return {}, []
     kept = source.table.subset([name for name in rows.columns if name in source.table.columns], new)
@@ -105,8 +137,9 @@ def record_new_rows(
     earlier = rows.marks.copy()
     earlier[placement.purged] = with_parts(earlier[placement.purged], np.uint8(Part.PURGED))
     placed = {str(part): n for part in Part if (n := int(in_parts(marks, part).sum()))}
+    expected = [name for name in rows.columns if name != rows.roles.target]
     event = events.Add(
-        batch=put_batch(store.files, source, kept, found.index["content"]),
+        batch=put_batch(store.files, source, kept, found.index["content"], expected),
         index=put_index(store.files, placement.index, keys),
         placed=placed,
         target=None if target == rows.setup.target else target,

@@ -1,6 +1,7 @@
 """A later source: reading it like the study's rows, and checking it against them."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from heldout.study.results import Audited
 from heldout.study.rows import Rows
 from heldout.study.sources import Source, open_source
 from heldout.study.store import Store
+from heldout.tables.headers import numbered
 from heldout.tables.ids import ID_COLUMN
 from heldout.tables.labels import encode_labels, infer_target, label_text
 from heldout.tables.options import ReadOptions
@@ -30,24 +32,35 @@ _READ_WHOLE_BELOW_ROWS = 200_000
 
 def open_batch(rows: Rows, data: Any, reading: ReadOptions, progress: Progress) -> Source:
     """How the first file spelt its values holds for later ones; how it was laid out need not."""
-    first = rows.setup.reading
-    reading = replace(
-        reading,
-        header=first.header if reading.header is None else reading.header,
-        missing=(*first.missing, *reading.missing),
-    )
-    source = open_source(
+    reading = replace(reading, missing=(*rows.setup.reading.missing, *reading.missing))
+    opened = partial(
+        open_source,
         data,
-        reading,
         like=tuple(rows.columns.values()),
         ids=(rows.roles.id, ID_COLUMN),
         group_pattern=rows.setup.group_pattern,
         progress=progress,
     )
+    source, first = opened(reading), [column.name for column in rows.layout.columns]
+    if tuple(first) == numbered(len(first)):
+        if reading.header is None and not set(first) & set(source.table.columns):
+            source = opened(replace(reading, header=False))
+        _check_unnamed(source.table, first, rows.roles.target)
     if (source.images is not None) != rows.setup.images:
         holds = "images, so give a folder of them" if rows.setup.images else "a table, not images"
         raise InputError(f"This study holds {holds}.")
     return source
+
+
+def _check_unnamed(table: Table, first: list[str], target: str | None) -> None:
+    """With no header, columns are known by their places, which shift if one is left out."""
+    given = table.columns
+    is_short = tuple(given) == numbered(len(given)) and len(given) < len(first)
+    if is_short and first[len(given) :] != [target]:
+        raise InputError(
+            f"{table.name} has {len(given):,} columns where the study has {len(first):,}, and no "
+            "header to say which. Give it one, with the study's names: column_1, column_2, ..."
+        )
 
 
 def checked(

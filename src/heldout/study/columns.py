@@ -10,14 +10,13 @@ from msgspec.structs import replace
 from heldout.errors import InputError, listed
 from heldout.study import events
 from heldout.study.arrays import put_frame, put_index
-from heldout.study.ids import find_rows, id_name
+from heldout.study.ids import find_rows, id_name, read_with_ids
 from heldout.study.marks import passed_on, write_marks
 from heldout.study.resplitting import index_afresh
 from heldout.study.rows import Rows
 from heldout.study.store import Store
 from heldout.tables.names import folded
 from heldout.tables.options import GUESS, ReadOptions
-from heldout.tables.reading import read_table
 
 
 def change_columns(
@@ -55,21 +54,29 @@ def change_columns(
 
 
 def _new_values(rows: Rows, data: Any, reading: ReadOptions) -> tuple[pl.DataFrame, list[str]]:
-    """A table's new columns, with a row for each row of the study."""
-    table = read_table(data, reading, as_text=[id_name(rows)])
+    """A table's new columns, with a row for each of the study's. Added ones can be filled in."""
+    table = read_with_ids(rows, data, reading, [rows.columns[name] for name in rows.added_columns])
     positions = find_rows(rows, table)
-    held = {folded(name) for name in (*rows.columns, id_name(rows))}
-    names = [name for name in table.columns if folded(name) not in held and name != table.row_names]
-    if not names:
+    given = [name for name in table.columns if name not in (id_name(rows), table.row_names)]
+    first = {folded(column.name) for column in rows.layout.columns}
+    if not (names := [name for name in given if folded(name) not in first]):
         raise InputError(
             f"{table.name} has no column that the study lacks. Give new ones new names."
         )
     places = np.full(len(rows), np.nan)
     places[positions] = np.arange(len(positions))
     values = table.frame(names)[pl.Series(places, nan_to_null=True).cast(pl.Int64)]
+    for name in set(names) & set(rows.added_columns):
+        held, new = rows.values([name]).collect().to_series().alias(""), values[name].alias("")
+        if (held != new).any():
+            raise InputError(
+                f"{table.name} has other values for {name!r} than the study. Stored values never "
+                "change: give the column a new name."
+            )
+        values = values.with_columns(held.fill_null(new).alias(name))
     notes = table.notes
-    if kept := [n for n in table.columns if n not in (*names, id_name(rows), table.row_names)]:
+    if kept := [name for name in given if name not in names]:
         notes.append(f"The study keeps its own {listed(kept)}.")
     if lacking := len(rows) - len(positions):
-        notes.append(f"{lacking:,} rows are not in {table.name}, and have missing values there.")
+        notes.append(f"{lacking:,} rows are not in {table.name}, and get no values from it.")
     return values, notes

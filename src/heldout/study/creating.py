@@ -145,10 +145,11 @@ def _split(
     values = pl.concat([one.table.values() for one in sources], how="diagonal_relaxed")
     spent, inherited = spent_elsewhere(folder, roles.target, split.index, split.keys, values)
     contents, first = split.index["content"], source.table.rows
+    expected = [name for name in source.table.columns if name != roles.target]
     with ThreadPoolExecutor() as pool:  # Each of these mostly waits for the disk.
         index = pool.submit(put_index, files, split.index, split.keys)
         batches = tuple(
-            put_batch(files, one, one.table, own)
+            put_batch(files, one, one.table, own, expected)
             for one, own in zip(sources, (contents[:first], contents[first:]), strict=False)
         )
     guesses = [note for one in sources for note in one.table.notes]
@@ -221,12 +222,22 @@ def _check_same_rows(store: Store, rows: Rows, request: Request, progress: Progr
             same = set(table.columns) == set(stored.columns) and _digest(table) == _digest(stored)
         except InputError:
             same = False
-        if not same:
+        if not same and not _was_added(rows, request.open(data, progress).table):
             raise InputError(
                 f"{store.folder} holds other data than {name}. Name another folder with "
                 f"--study DIR, or bring new rows into this study with: {store.command('add FILE')}"
             )
 
 
-def _digest(table: Table) -> str:
-    return rows_digest(table.compute(lambda schema: [row_hash(schema)]).to_series())
+def _was_added(rows: Rows, table: Table) -> bool:
+    """Whether this is the first file grown, which `add` has since taken in."""
+    if not set(table.columns) <= set(rows.columns):
+        return False
+    return (table.rows, _digest(table, rows.roles.target)) in [
+        (batch.offered, batch.digest) for batch in rows.state.batches[1:]
+    ]
+
+
+def _digest(table: Table, leaving_out: str | None = None) -> str:
+    hashed = row_hash({name: dtype for name, dtype in table.schema.items() if name != leaving_out})
+    return rows_digest(table.compute(lambda _: [hashed]).to_series())

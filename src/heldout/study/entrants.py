@@ -15,12 +15,11 @@ from heldout.scoring.frames import PREDICTION, PROBABILITY, predictions_from_fra
 from heldout.scoring.inputs import Predictions
 from heldout.study.exporting import as_library
 from heldout.study.files import digest
-from heldout.study.ids import arrange, id_name
+from heldout.study.ids import arrange, id_name, read_with_ids
 from heldout.study.rows import Positions, Rows
 from heldout.tables.arrays import as_series
 from heldout.tables.labels import label_text
 from heldout.tables.options import ReadOptions
-from heldout.tables.reading import read_table
 from heldout.tables.target import Target
 
 
@@ -59,8 +58,6 @@ def predictions_of(
     if hasattr(model, "predict") or callable(model):
         frame = _asked(model, rows, positions)
         return predictions_from_frame(frame, rows.target, f"The output of {_name_of(model)}")
-    if hasattr(model, "reset_index") and model.index.name == id_name(rows):
-        model = model.reset_index()
     if isinstance(model, np.ndarray):
         raise InputError(
             f"Bare predictions might be in any order. Give a frame with {id_name(rows)!r} and "
@@ -69,7 +66,7 @@ def predictions_of(
     # Classes such as `NA` or `01` are read as they are in the target.
     column = rows.columns[rows.target.name]
     spelt = [replace(column, name=PREDICTION)] if column.kind == "string" else []
-    table = read_table(model, reading, as_text=[id_name(rows)], like=spelt)
+    table = read_with_ids(rows, model, reading, spelt)
     order = arrange(rows, table, positions, what)
     return predictions_from_frame(table.frame(), rows.target, table.name).take(order)
 

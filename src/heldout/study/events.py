@@ -41,6 +41,8 @@ class Batch(Stored, frozen=True, kw_only=True):
     rows: int
     table: FileName
     layout: FileName
+    lacking: tuple[str, ...] = ()
+    """Columns of the study that these rows came without, the target aside."""
     offered: int
     digest: str
 
@@ -113,7 +115,10 @@ class Labels(Action, frozen=True, kw_only=True):
     source: str
     rows: int
     labels: FileName
+    columns: dict[str, str]
+    """The column that each fact in `labels` belongs to: `label`, and perhaps `label_time`."""
     forward: FileName
+    spent: FileName | None = None
     target: Target | None = None
 
 

@@ -9,11 +9,12 @@ import polars as pl
 from heldout.errors import InputError, unknown_name
 from heldout.parts import Part
 from heldout.results import Progress
+from heldout.splitting.tables import labels_of
 from heldout.study import events
 from heldout.study.arguments import Library
 from heldout.study.ids import id_name, shown_ids
 from heldout.study.marks import CLOSED, SPENT, Bytes, in_parts, sitting_rows, with_mark, write_marks
-from heldout.study.outputs import check_free, replacing
+from heldout.study.outputs import check_free, remove_own, replacing
 from heldout.study.results import Exported
 from heldout.study.rows import IMAGE, IMAGE_FILE, Positions, Rows
 from heldout.study.spent import put_record, spending
@@ -23,6 +24,7 @@ from heldout.tables.exporting import export_parts
 from heldout.tables.frames import to_pandas
 from heldout.tables.image_folder import export_images
 from heldout.tables.labels import label_text
+from heldout.tables.table import Table
 
 _LABELLED = (Part.TRAIN, Part.TRAIN_DEV, Part.VALIDATION)
 
@@ -48,6 +50,7 @@ def export(store: Store, out: Path, reveal: bool, progress: Progress) -> Exporte
     sealed = f"{paths.get(Part.TEST)} has no labels. Predict its rows, keeping {id_name(rows)!r}."
     notes = ["The test labels are revealed, so the test is spent."] if reveal else []
     notes += [sealed] if Part.TEST in paths and rows.roles.target and not reveal else []
+    remove_own(store.folder, [out / f"{part}{suffix}" for part in Part if part not in paths])
     return Exported(**store.basics(), files=tuple(map(str, paths.values())), notes=tuple(notes))
 
 
@@ -124,6 +127,8 @@ def _write_tables(
     tables = [
         table.subset([name for name in shown if name in table.columns]) for table in rows.tables
     ]
+    if rows.layout.format == "delimited" and rows.setup.target and rows.setup.target.classes:
+        tables = _with_one_spelling(rows, tables)
     secret = [] if reveal else [name for name in (roles.target, roles.label_time) if name]
     times = [rows.index["time"].to_numpy()] if roles.time else []
     export_parts(
@@ -136,6 +141,21 @@ def _write_tables(
         order=[*times, rows.keys] if roles.id else times,
         progress=progress,
     )
+
+
+def _with_one_spelling(rows: Rows, tables: list[Table]) -> list[Table]:
+    """Later batches and late labels may spell a class otherwise than the first file does."""
+    if len(tables) == 1 + rows.setup.two_sources and not len(rows.labelled_late):
+        return tables
+    codes = labels_of(rows.index, rows.target)
+    classes = pl.Series([*rows.target.classes, None])
+    # A second source's unknown classes are the audit's to report, and keep their spelling.
+    known = classes.gather(np.where(codes < len(rows.target.classes), codes, -1))
+    texts = known.fill_null(label_text(rows.index["label"])).to_frame(rows.target.name)
+    return [
+        table.with_columns(texts.slice(at, table.rows))
+        for table, at in zip(tables, rows.starts, strict=False)
+    ]
 
 
 def _images(rows: Rows, parts: Bytes, reveal: bool) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from heldout.splitting.outcome import has_label
 from heldout.study import events
 from heldout.study.arrays import read_arrays
 from heldout.study.entrants import widened
-from heldout.study.marks import in_parts
+from heldout.study.marks import SPENT, Bytes, in_parts
 from heldout.study.rows import Array, Rows
 from heldout.study.screens import time_text
 from heldout.study.sittings import estimate_of
@@ -41,12 +41,13 @@ def joined(logs: list[Log]) -> Log:
 
 
 def forward_tests(
-    store: Store, rows: Rows, logs: dict[int, Log], labels: pl.Series, target: Target
+    store: Store, rows: Rows, logs: dict[int, Log], labels: pl.Series, marks: Bytes, target: Target
 ) -> tuple[ForwardTest, ...]:
-    """`labels` holds every row's label, with those that are being recorded."""
+    """Spent rows are scored. `labels` and `marks` hold what is being recorded as well."""
     training = encode_labels(labels.filter(in_parts(rows.marks, Part.TRAIN)), target)
+    shown = pl.select(pl.when(pl.Series(marks & SPENT > 0)).then(labels)).to_series()
     return tuple(
-        _forward_test(store, rows, store.state.fits[model], log, labels, target, training)
+        _forward_test(store, rows, store.state.fits[model], log, shown, target, training)
         for model, log in logs.items()
     )
 

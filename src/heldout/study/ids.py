@@ -1,5 +1,8 @@
 """Finding rows by the ids in a user's file: predictions, late labels or further columns."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -7,13 +10,24 @@ from heldout.errors import InputError, listed
 from heldout.splitting.codes import Keys
 from heldout.splitting.index import row_keys
 from heldout.study.rows import Positions, Rows
+from heldout.study.sources import with_index_as_column
 from heldout.tables.ids import ID_COLUMN, id_numbers, id_text
 from heldout.tables.labels import label_text
+from heldout.tables.options import ReadOptions
+from heldout.tables.reading import read_table
+from heldout.tables.schema import Column
 from heldout.tables.table import Table
 
 
 def id_name(rows: Rows) -> str:
     return rows.roles.id or ID_COLUMN
+
+
+def read_with_ids(
+    rows: Rows, data: Any, reading: ReadOptions, like: Sequence[Column] = ()
+) -> Table:
+    ids = [id_name(rows)]
+    return read_table(with_index_as_column(data, ids), reading, like=like, as_text=ids)
 
 
 def shown_ids(rows: Rows, positions: Positions) -> pl.Series:

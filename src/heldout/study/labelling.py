@@ -13,30 +13,29 @@ from heldout.study import events
 from heldout.study.arrays import put_frame
 from heldout.study.batches import target_for
 from heldout.study.forward import forward_tests, logs_of
-from heldout.study.ids import find_rows, id_name
-from heldout.study.marks import SPENT, with_parts, write_marks
+from heldout.study.ids import find_rows, read_with_ids
+from heldout.study.marks import SPENT, Mask, in_parts, passed_on, with_mark, with_parts, write_marks
 from heldout.study.results import Labelled
 from heldout.study.rows import Rows
 from heldout.study.sittings import stored_forward
+from heldout.study.spent import put_record, spending
 from heldout.study.store import Store
 from heldout.tables.labels import encode_labels
 from heldout.tables.options import ReadOptions
-from heldout.tables.reading import read_table
 from heldout.tables.target import Target
 
 
 def add_labels(store: Store, data: Any, accept: Sequence[str], reading: ReadOptions) -> Labelled:
     rows = Rows(store.files, store.state)
-    named = {"label": rows.target.name, "label_time": rows.roles.label_time}
-    names = {fact: name for fact, name in named.items() if name}
+    target, names = rows.target, _label_columns(rows)
     like = [rows.columns[name] for name in names.values()]
-    table = read_table(data, reading, like=like, as_text=[id_name(rows)])
+    table = read_with_ids(rows, data, reading, like)
     positions = find_rows(rows, table)
     for name in names.values():
         if name not in table.columns:
             raise unknown_name("column", name, table.columns, table.name)
     late = table.frame(list(names.values())).rename({name: fact for fact, name in names.items()})
-    target = target_for(rows, late["label"], accept) or rows.target
+    target = target_for(rows, late["label"], accept) or target
     given = encode_labels(late["label"].alias(target.name), target)
     is_pending = rows.parts[positions] == Part.PENDING
     # Rows that had a label from the start are not compared: a test row's is sealed.
@@ -57,6 +56,8 @@ def add_labels(store: Store, data: Any, accept: Sequence[str], reading: ReadOpti
     if others := np.count_nonzero(~is_pending):
         notes.append(f"{others:,} rows had a label already, and keep it.")
     forward = stored_forward(store)
+    if forward and (waiting := np.count_nonzero(_near_sealed(rows)[late["row"]])):
+        notes.append(f"{waiting:,} rows are tied to sealed test rows, and so are not scored.")
     return Labelled(**store.basics(), labelled=len(late), forward=forward, notes=tuple(notes))
 
 
@@ -66,16 +67,33 @@ def record_labels(
     """`late` holds pending rows' positions and their labels. Scoring a row spends it."""
     late = late.select(pl.col("row").cast(pl.UInt32), pl.exclude("row"))
     positions, logs = late["row"].to_numpy(), logs_of(store)
-    marks = rows.marks.copy()
-    marks[positions] = with_parts(marks[positions], np.uint8(Part.FORWARD))
-    for log in logs.values():
-        marks[np.intersect1d(positions, log["rows"])] |= SPENT
     labels = rows.index["label"].clone().scatter(positions, late["label"])
-    event = events.Labels(
-        source=source,
-        rows=len(late),
-        labels=put_frame(store.files, late),
-        forward=store.files.put_result(forward_tests(store, rows, logs, labels, target)),
-        target=None if target == rows.setup.target else target,
-    )
-    store.record(event, write_marks(store.files, marks, store.state.rows))
+    scored = np.zeros(len(rows), bool)
+    for log in logs.values():
+        scored[log["rows"]] = True
+    scored &= labels.is_not_null().to_numpy() & (rows.marks & SPENT == 0) & ~_near_sealed(rows)
+    marks = with_mark(rows.marks, scored, SPENT)
+    marks[positions] = with_parts(marks[positions], np.uint8(Part.FORWARD))
+    with spending(store):
+        spent = np.flatnonzero(scored)
+        event = events.Labels(
+            source=source,
+            rows=len(late),
+            labels=put_frame(store.files, late),
+            columns=_label_columns(rows),
+            forward=store.files.put_result(forward_tests(store, rows, logs, labels, marks, target)),
+            spent=put_record(store, rows, spent, "a forward test", labels) if len(spent) else None,
+            target=None if target == rows.setup.target else target,
+        )
+        store.record(event, write_marks(store.files, marks, store.state.rows))
+
+
+def _label_columns(rows: Rows) -> dict[str, str]:
+    named = {"label": rows.roles.target, "label_time": rows.roles.label_time}
+    return {fact: name for fact, name in named.items() if name}
+
+
+def _near_sealed(rows: Rows) -> Mask:
+    """Rows in the group of an unspent test row, or copies of one. Scoring them would spend it."""
+    sealed = in_parts(rows.marks, Part.TEST) & (rows.marks & SPENT == 0)
+    return passed_on(sealed * SPENT, rows.structure) > 0 if sealed.any() else sealed

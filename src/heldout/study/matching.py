@@ -6,60 +6,61 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from heldout.errors import InputError
+from heldout.parts import Part
 from heldout.similarity.coincidence import shared_copies
 from heldout.splitting.codes import Keys
 from heldout.splitting.index import row_index, row_keys
 from heldout.splitting.tables import labels_of
 from heldout.study.ids import positions_of
+from heldout.study.marks import PART, SPENT, Mask
 from heldout.study.rows import Positions, Rows
 from heldout.study.sources import rows_digest
-from heldout.tables.hashing import mix
+from heldout.tables.hashing import mix, row_hash
 from heldout.tables.ids import ID_COLUMN, id_numbers
 from heldout.tables.table import Table
 from heldout.tables.target import Target
 
-_ADVICE = "Studies made with --id can tell. If every row here is a new observation, add --all-new."
-
 
 @dataclass(frozen=True)
 class Match:
-    """For each row of the source: its facts, its key, and its place in the study or -1."""
+    """For each row of the source: its facts, its key, and its place in the study or -1.
+
+    A `changed` row is known, but differs. An `unsure` one equals a row of the study in values so
+    common that it is taken to be new.
+    """
 
     index: pl.DataFrame
     keys: Keys
     places: Positions
+    changed: Mask
+    unsure: Mask
 
 
 def match(rows: Rows, table: Table, target: Target | None, all_new: bool = False) -> Match:
     index = _index_of(rows, table)
     facts = _with_codes(index, target).with_row_index("new")
+    found = Match(
+        index, row_keys(index).copy(), np.full(len(index), -1), *np.zeros((2, len(index)), bool)
+    )
     if rows.roles.id is not None:
-        keys = row_keys(index)
-        places = positions_of(rows.keys, pl.Series(keys))
-        _check_unchanged(rows, table, facts, places, target)
-        return Match(index, keys, places)
-    earlier = rows.scan_index().with_row_index("row")
-    equal = earlier.filter(pl.col("content").is_in(index["content"].implode())).collect()
-    places = np.full(len(index), -1)
+        _by_key(found, rows, table, facts, pl.Series(found.keys), target)
+        return found
     if ID_COLUMN in table.columns and not all_new:
-        places = positions_of(rows.keys, id_numbers(table.frame([ID_COLUMN]).to_series()))
-        _check_unchanged(rows, table, facts, places, target)
-    elif len(equal) and not all_new:
-        places = _by_content(rows, table, facts, _with_codes(equal, target))
-    keys = rows.keys[places]
-    keys[places < 0] = _next_keys(index["content"].filter(places < 0), equal, rows.keys)
-    return Match(index, keys, places)
+        _by_key(found, rows, table, facts, id_numbers(table.frame([ID_COLUMN]).to_series()), target)
+    elif not all_new:
+        _by_content(found, rows, table, facts, target)
+    is_new = found.places < 0
+    found.keys[~is_new] = rows.keys[found.places[~is_new]]
+    found.keys[is_new] = _next_keys(rows, index["content"].filter(is_new))
+    return found
 
 
 def _index_of(rows: Rows, table: Table) -> pl.DataFrame:
     """A later source may lack the label, its time and dropped columns, and may have others."""
     table = table.subset([name for name in rows.columns if name in table.columns])
     optional = [rows.roles.target, rows.roles.label_time]
-    absent = [name for name in optional if name and name not in table.columns]
-    if absent:
-        empty = rows.values(absent).collect_schema().to_frame()
-        table = table.with_columns(empty.clear(table.rows))
+    if absent := [name for name in optional if name and name not in table.columns]:
+        table = table.with_columns(pl.DataFrame(schema=rows.schema(absent)).clear(table.rows))
     dropped = tuple(name for name in rows.roles.drop if name in table.columns)
     replace(rows.roles, drop=dropped).check(table.columns, table.name)
     return row_index(table, rows.roles)
@@ -72,54 +73,71 @@ def _with_codes(index: pl.DataFrame, target: Target | None) -> pl.DataFrame:
     return index.with_columns(code=pl.Series(codes, nan_to_null=True))
 
 
-def _check_unchanged(
-    rows: Rows, table: Table, facts: pl.DataFrame, places: Positions, target: Target | None
+def _stored(rows: Rows, positions: Positions, target: Target | None) -> pl.DataFrame:
+    """Sealed labels are left out: to say which guesses differ from them would be a free test."""
+    is_sealed = rows.marks[positions] & (PART | SPENT) == Part.TEST.value
+    stored = _with_codes(rows.index[positions], target).with_columns(row=positions)
+    return stored.with_columns(pl.when(pl.Series(~is_sealed)).then("code"))
+
+
+def _by_key(
+    found: Match,
+    rows: Rows,
+    table: Table,
+    facts: pl.DataFrame,
+    keys: pl.Series,
+    target: Target | None,
 ) -> None:
-    if not (known := places >= 0).any():
+    found.places[:] = positions_of(rows.keys, keys)
+    if not len(known := np.flatnonzero(found.places >= 0)):
         return
-    new, old = facts.filter(known), _with_codes(rows.index[places[known]], target)
-    changed = (new["code"] != old["code"]).fill_null(False)
-    for name in (name for name in new.columns if name in ("twin", "time") or "group_" in name):
-        changed |= new[name] != old[name]
-    if changed.any():
-        first = table.place(new["new"].filter(changed)[0])
-        raise InputError(
-            f"In {table.name}, {changed.sum():,} rows have an id that the study knows, but other "
-            f"content or another label, first on {first}. Stored rows never change: give "
-            "these rows new ids, or leave them out."
-        )
+    new, old = facts[known], _stored(rows, found.places[known], target)
+    found.changed[known] = (new["code"] != old["code"]).fill_null(False)
+    if not len(doubted := known[new["content"] != old["content"]]):
+        return
+    columns = [name for name in rows.columns if name in table.columns and name != rows.roles.target]
+    before, now = rows.frame(found.places[doubted], columns), table.frame(columns)[doubted]
+    # A cell that the study never had, because its column came or went, is no change.
+    lacking = [name for batch in rows.state.batches for name in batch.lacking]
+    gaps = {rows.roles.label_time, *rows.added_columns, *lacking}
+    for name in columns:
+        was, is_now = before[name].alias(""), now[name].alias("")
+        differs = was.ne_missing(is_now) & (was.is_not_null() | (name not in gaps))
+        found.changed[doubted] |= differs.to_numpy()
 
 
-def _by_content(rows: Rows, table: Table, new: pl.DataFrame, old: pl.DataFrame) -> Positions:
-    """Rows offered before are known. Of the rest, those are known that chance cannot explain."""
-    places, offered = np.full(len(new), -1), _offered_before(rows, new["content"])
-    pairs = _paired(new.head(offered), old)
-    rest = new.slice(offered).filter(pl.col("content").is_in(old["content"].implode()))
-    if len(rest):
-        columns = [
-            name for name in rows.columns if name in table.columns and name != rows.roles.target
-        ]
-        hashes = rows.index["content"].to_numpy(), new["content"].to_numpy()
-        telling = shared_copies(hashes[0], rows.values(columns), hashes[1], table.values(columns))[
-            1
-        ]
-        if not offered and (unsure := np.count_nonzero(~telling[rest["new"]])):
-            raise InputError(
-                f"{unsure:,} rows of {table.name} equal rows of the study, in values so common "
-                f"that they may be the same rows or new ones. {_ADVICE}"
-            )
-        rest = rest.filter(telling[rest["new"]])
-        pairs = pl.concat([pairs, _paired(rest, old.join(pairs, on="row", how="anti"))])
-    unpaired = pl.concat([new.head(offered), rest]).join(pairs, on="new", how="anti")
-    relabelled = unpaired.join(old.join(pairs, on="row", how="anti"), on="content", how="semi")
-    if len(relabelled):
-        raise InputError(
-            f"{len(relabelled):,} rows of {table.name} equal a row of the study but for their "
-            f"label, first on {table.place(relabelled['new'].sort()[0])}. They may be corrections, "
-            f"which a study cannot take, or new rows. {_ADVICE}"
+def _by_content(
+    found: Match, rows: Rows, table: Table, facts: pl.DataFrame, target: Target | None
+) -> None:
+    """Each stored batch is compared in those of the first columns that both sides have."""
+    batches, offered = rows.state.batches, _offered_before(rows, facts["content"])
+    whole = [name for name in rows.columns if name != rows.roles.target]
+    lasting = [name for name in whole if name not in (rows.roles.label_time, *rows.added_columns)]
+    for lacking in dict.fromkeys(batch.lacking for batch in batches):
+        columns = [name for name in lasting if name in table.columns and name not in lacking]
+        ours, theirs = rows.contents, facts["content"]
+        if columns != whole:
+            hashed = row_hash(rows.schema(columns))
+            ours = rows.values(columns).select(hashed).collect(engine="streaming").to_series()
+            theirs = table.values(columns).select(hashed).collect().to_series()
+        among = np.repeat(
+            [one.lacking == lacking for one in batches], [one.rows for one in batches]
         )
-    places[pairs["new"]] = pairs["row"]
-    return places
+        equal = np.flatnonzero(ours.is_in(theirs.implode()).to_numpy() & among)
+        if not columns or not len(equal):
+            continue
+        old = _stored(rows, equal, target).with_columns(content=ours.gather(equal))
+        new = facts.with_columns(content=theirs).filter(
+            found.places < 0, pl.col("content").is_in(old["content"].implode())
+        )
+        # Rows offered before are known. Of the rest, those are that chance cannot explain.
+        is_known = np.arange(len(facts)) < offered
+        if (new["new"] >= offered).any():
+            sides = ours.to_numpy(), rows.values(columns), theirs.to_numpy(), table.values(columns)
+            is_known |= shared_copies(*sides)[1]
+            found.unsure[new["new"]] |= ~is_known[new["new"]] & (not offered)
+        _pair_up(found, new.filter(is_known[new["new"]]), old)
+    found.unsure[found.places >= 0] = False
 
 
 def _offered_before(rows: Rows, contents: pl.Series) -> int:
@@ -135,29 +153,31 @@ def _offered_before(rows: Rows, contents: pl.Series) -> int:
         start += source[0]
 
 
-def _paired(new: pl.DataFrame, old: pl.DataFrame) -> pl.DataFrame:
-    """Equal rows, one to one: first with the same label, then where either has none."""
-    has_none, pairs = pl.col("code").is_null(), []
-    for on, new_side, old_side in (
-        (["content", "code"], True, True),
-        (["content"], True, has_none),
-        (["content"], has_none, True),
+def _pair_up(found: Match, new: pl.DataFrame, old: pl.DataFrame) -> None:
+    """Equal rows, one to one: with the same label, then where either has none, then any."""
+    has_none = pl.col("code").is_null()
+    for on, new_side, old_side, is_changed in (
+        (["content", "code"], True, True, False),
+        (["content"], True, has_none, False),
+        (["content"], has_none, True, False),
+        (["content"], True, True, True),
     ):
         turn = pl.int_range(pl.len()).over(on).alias("turn")
         left, right = (
             new.filter(new_side).with_columns(turn),
             old.filter(old_side).with_columns(turn),
         )
-        found = left.join(right, on=[*on, "turn"], nulls_equal=True).select("new", "row")
-        new, old = new.join(found, on="new", how="anti"), old.join(found, on="row", how="anti")
-        pairs.append(found)
-    return pl.concat(pairs)
+        pairs = left.join(right, on=[*on, "turn"], nulls_equal=True).select("new", "row")
+        new, old = new.join(pairs, on="new", how="anti"), old.join(pairs, on="row", how="anti")
+        found.places[pairs["new"]] = pairs["row"]
+        found.changed[pairs["new"]] = is_changed
 
 
-def _next_keys(contents: pl.Series, equal: pl.DataFrame, taken: Keys) -> Keys:
+def _next_keys(rows: Rows, contents: pl.Series) -> Keys:
     """Keys that go on counting each content's occurrences where the study left off."""
-    keys = row_keys(pl.concat([equal["content"], contents]).to_frame())[len(equal) :].copy()
+    equal = rows.contents.filter(rows.contents.is_in(contents.implode()))
+    keys = row_keys(pl.concat([equal, contents]).to_frame())[len(equal) :].copy()
     # A row keeps its key when columns are added, so a key can be taken by other content.
-    while (clashing := positions_of(taken, pl.Series(keys)) >= 0).any():
+    while (clashing := positions_of(rows.keys, pl.Series(keys)) >= 0).any():
         keys[clashing] = mix(keys[clashing])
     return keys

@@ -18,6 +18,7 @@ from heldout.study.marks import (
     Bytes,
     in_parts,
     passed_on,
+    with_mark,
     with_parts,
     write_marks,
 )
@@ -40,12 +41,13 @@ def move(store: Store, part: Part, to: Part, force: bool) -> list[str]:
         raise InputError("That would leave no training rows.")
     _check_test_kept(store, rows, marks, force)
     entering = in_parts(marks, Part.TEST) & ~in_parts(rows.marks, Part.TEST)
-    uses = passed_on(rows.marks, rows.structure)[entering]
-    if seen := np.count_nonzero(uses & (USED | SPENT)):
+    seen = entering & (passed_on(rows.marks, rows.structure) & (USED | SPENT) > 0)
+    if to == Part.TEST and seen.any():
         raise RefusedError(
-            f"{seen:,} of these {len(uses):,} rows have been used or scored, so they can never "
-            f"be test rows. Bring new ones with:\n    {store.command('add NEW --as test')}"
+            f"{seen.sum():,} of these {entering.sum():,} rows have been used or scored, so they "
+            f"can never be test rows. Bring new ones:\n    {store.command('add NEW --as test')}"
         )
+    marks = with_mark(marks, seen, CLOSED)  # They join their group there, but sit no test.
     arrived = moving & in_parts(marks, to)
     moved, rolled = int(np.count_nonzero(arrived)), (marks != rows.marks) & ~arrived
     event = events.Move(part=str(part), to=str(to), rows=moved)

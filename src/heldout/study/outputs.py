@@ -22,9 +22,16 @@ def check_free(study: Path, paths: Sequence[Path]) -> None:
         is_ours = path.is_file() and (not path.stat().st_size or _receipt(study, path).exists())
         if path.exists() and not is_ours:
             raise InputError(
-                f"{path} already exists, and is not as heldout wrote it. "
+                f"{path} already exists, and may hold work of yours. "
                 "Choose another --out, or remove it first."
             )
+
+
+def remove_own(study: Path, paths: Sequence[Path]) -> None:
+    """Remove earlier exports that no longer stand for a part, if they are untouched."""
+    for path in paths:
+        if path.is_file() and _receipt(study, path).exists():
+            path.unlink()
 
 
 @contextmanager

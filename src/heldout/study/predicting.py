@@ -59,19 +59,24 @@ def predict(store: Store, request: Request, progress: Progress) -> Any:
     source = open_batch(rows, request.data, request.reading, progress)
     table, notes = source.table, source.table.notes
     findings = _checked(store, rows, fit, table, request.accept)
-    features = conformed(table, dict(rows.values(fit.stored.columns).collect_schema())).collect()
+    features = conformed(table, rows.schema(fit.stored.columns)).collect()
     predictions = load_model(store, fit, progress).predict(features)
+    found, logged, unlogged = None, 0, None
     try:
         found = match(rows, table, rows.target)
-    except InputError as error:
-        found = None
-        if request.log and _has_unlabelled_rows(table, rows):
-            notes.append(f"These predictions are not logged for a forward test. {error}")
-    logged = _log(store, rows, source, found, fit, predictions) if found and request.log else 0
+    except InputError as error:  # Rows with no id, group or time can be predicted all the same.
+        unlogged = f"These predictions are not logged for a forward test. {error}"
+    if found and request.log:
+        logged = _log(store, rows, source, found, fit, predictions)
+        if changed := np.count_nonzero(found.changed):
+            unlogged = (
+                f"{changed:,} rows are not logged: the study has other content for their ids."
+            )
+    doubts = [unlogged] if unlogged and request.log and _has_unlabelled_rows(table, rows) else []
     frame = _as_frame(rows, fit, predictions).insert_column(0, _ids(rows, table, found))
     if request.out is None:
-        for finding in findings:
-            warnings.warn(f"{finding.code}: {finding.message}", stacklevel=3)
+        for doubt in (*(f"{one.code}: {one.message}" for one in findings), *doubts):
+            warnings.warn(doubt, stacklevel=3)
         return frame if request.library == "polars" else to_pandas(frame)
     with replacing(store.folder, [request.out]):
         write_table(frame, request.out)
@@ -86,7 +91,7 @@ def predict(store: Store, request: Request, progress: Progress) -> Any:
         logged=logged,
         file=str(request.out),
         findings=findings,
-        notes=tuple(notes),
+        notes=(*notes, *doubts),
     )
 
 
@@ -121,10 +126,9 @@ def _log(
     store: Store, rows: Rows, source: Source, found: Match, fit: Fit, predictions: Predictions
 ) -> int:
     """Unlabelled rows that the study lacks join it as pending rows."""
-    unlabelled = found.index["label"].is_null().to_numpy()
+    unlabelled = found.index["label"].is_null().to_numpy() & ~found.changed
     joining, places = unlabelled & (found.places < 0), found.places.copy()
-    only_those = Match(found.index, found.keys, np.where(joining, -1, 0))
-    record_new_rows(store, rows, source, only_those, None, rows.target)
+    record_new_rows(store, rows, source, found, joining, None, rows.target)
     places[joining] = len(rows) + np.arange(np.count_nonzero(joining))
     rows = Rows(store.files, store.state)
     waiting = np.flatnonzero(unlabelled & (rows.parts[places] == Part.PENDING))
@@ -143,7 +147,7 @@ def _record(
     made = {name: one[new] for name, one in vars(predictions).items() if one is not None}
     log = {"rows": positions[new], "at": np.full(len(new), now), **made}
     logs[number] = joined([*earlier, log])
-    forward = forward_tests(store, rows, logs, rows.index["label"], rows.target)
+    forward = forward_tests(store, rows, logs, rows.index["label"], rows.marks, rows.target)
     event = events.Predict(
         model=number,
         rows=len(new),

@@ -12,9 +12,11 @@ from heldout.splitting.holdout import inner_holdout
 from heldout.splitting.index import stratum_columns
 from heldout.splitting.strata import strata_of
 from heldout.splitting.structure import Structure
+from heldout.study import events
 from heldout.study.files import digest
 from heldout.study.marks import Bytes, in_parts
 from heldout.study.rows import Array, Rows
+from heldout.study.state import State
 
 OPEN_PARTS = (Part.TRAIN, Part.VALIDATION, Part.TRAIN_DEV)
 FOLDS_BELOW_ROWS = 50_000
@@ -48,8 +50,9 @@ def problem_of(rows: Rows, folds: int | None = None, *, choosing: bool = True) -
     )
 
 
-def problem_digest(problem: Problem) -> str:
-    described = to_stored((problem.features.columns, problem.target, problem.seed))
+def problem_digest(problem: Problem, state: State) -> str:
+    added = [event.values for event in state.all(events.Columns) if event.values]
+    described = to_stored((problem.features.columns, added, problem.target, problem.seed))
     arrays: list[Array] = [
         problem.structure.keys,
         problem.parts,

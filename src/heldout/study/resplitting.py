@@ -15,8 +15,16 @@ from heldout.study.account import account_of
 from heldout.study.arguments import SplitArguments, check_names, with_arguments, without
 from heldout.study.arrays import put_index
 from heldout.study.events import Setup
-from heldout.study.marks import SPENT, USED, passed_on, with_mark, with_parts, write_marks
-from heldout.study.rows import IMAGE, Rows, columns_of
+from heldout.study.marks import (
+    CONSULTED,
+    SPENT,
+    USED,
+    passed_on,
+    with_mark,
+    with_parts,
+    write_marks,
+)
+from heldout.study.rows import IMAGE, IMAGE_FILE, Rows, columns_of
 from heldout.study.spent import own_records, spent_elsewhere
 from heldout.study.store import Store
 from heldout.tables.labels import infer_target
@@ -40,6 +48,8 @@ def resplit(
     )
     # Uses pass along the ties that held until now, and then along the new ones.
     uses = with_mark(passed_on(rows.marks, rows.structure), spent, SPENT) & (USED | SPENT)
+    if roles.target != rows.roles.target and store.state.rows.marked:
+        uses |= CONSULTED  # The new target was a column like any other, and was never sealed.
     levels = np.where(uses & SPENT, 2, uses > 0).astype(np.uint8)
     target = _target(index, roles, rows.setup.target, arguments)
     split = split_index(index, roles, target, setup.options, keys=keys, not_for_test=levels)
@@ -57,7 +67,7 @@ def index_afresh(
     rows: Rows, setup: Setup, added: pl.DataFrame | None = None, progress: Progress = no_progress
 ) -> pl.DataFrame:
     """The index of all rows, for other roles or with more columns."""
-    values = rows.values(list(rows.columns))
+    values = rows.values([name for name in rows.columns if added is None or name not in added])
     if added is not None:
         values = pl.concat([values, added.lazy()], how="horizontal")
     schema = values.collect_schema()
@@ -84,6 +94,8 @@ def _new_setup(rows: Rows, arguments: SplitArguments, forget: Sequence[str]) -> 
     roles, options = with_arguments(
         without(old.roles, forget), pooled, arguments, list(rows.columns)
     )
+    if old.images:  # An image's path names its class.
+        roles = replace(roles, drop=(IMAGE_FILE,))
     roles.check(list(rows.columns), "the study")
     near = arguments.get("near_duplicates")
     near = old.near_duplicates if near is None else near

@@ -63,9 +63,9 @@ class Rows:
         """The facts that splitting keeps about each row, and its `key`."""
         scans = [scan_index(self.files.path(name)) for name in self.state.indexes]
         index = pl.concat(scans, how="diagonal_relaxed")
-        if self._late is None:
+        if self._late_facts is None:
             return index
-        patched = index.with_row_index("row").update(self._late.lazy(), on="row")
+        patched = index.with_row_index("row").update(self._late_facts.lazy(), on="row")
         return patched.drop("row")
 
     @cached_property
@@ -75,6 +75,10 @@ class Rows:
     @cached_property
     def keys(self) -> NDArray[np.uint64]:
         return self.scan_index().select("key").collect().to_series().to_numpy()
+
+    @cached_property
+    def contents(self) -> pl.Series:
+        return self.scan_index().select("content").collect().to_series()
 
     @cached_property
     def structure(self) -> Structure:
@@ -96,6 +100,10 @@ class Rows:
         return {column.name: column for column in (*self.layout.columns, *added)}
 
     @property
+    def added_columns(self) -> list[str]:
+        return list(self.columns)[len(self.layout.columns) :]
+
+    @property
     def features(self) -> list[str]:
         return self.roles.features(list(self.columns))
 
@@ -112,18 +120,24 @@ class Rows:
     def table(self, number: int) -> Table:
         batch, start = self.state.batches[number], self.starts[number]
         table = self.stored_table(number)
-        later = [values.slice(start, batch.rows) for values in self._added if len(values) > start]
-        late = self._late
-        if late is not None and late["row"].is_between(start, start + batch.rows - 1).any():
-            names = {"label": self.roles.target, "label_time": self.roles.label_time}
-            renamed = [pl.col(fact).alias(name) for fact, name in names.items() if name]
-            later.append(self.index.slice(start, batch.rows).select(renamed))
-        return table.with_columns(pl.concat(later, how="horizontal")) if later else table
+        later = {
+            column.name: column.slice(start, batch.rows)
+            for values in self._added
+            for column in values
+            if len(column) > start
+        }
+        for name, late in self._late_cells.items():
+            if len(own := late.filter(pl.col("row").is_between(start, start + batch.rows - 1))):
+                cells = conformed(table, self.schema([name])).collect().to_series().alias("")
+                later[name] = cells.scatter(own["row"] - start, own["value"])
+        return table.with_columns(pl.DataFrame(later)) if later else table
+
+    def schema(self, columns: Sequence[str]) -> dict[str, pl.DataType]:
+        return {name: DTYPES[self.columns[name].kind] for name in columns}
 
     def values(self, columns: Sequence[str]) -> pl.LazyFrame:
         """Canonical values of every row. A batch that lacks a column has missing values there."""
-        dtypes = {name: DTYPES[self.columns[name].kind] for name in columns}
-        return pl.concat([conformed(table, dtypes) for table in self.tables])
+        return pl.concat([conformed(table, self.schema(columns)) for table in self.tables])
 
     def frame(self, rows: Positions, columns: Sequence[str]) -> pl.DataFrame:
         """Some rows' values, in the order given. An image's is the path of its file."""
@@ -152,7 +166,8 @@ class Rows:
 
     @property
     def labelled_late(self) -> Array:
-        return np.arange(0) if self._late is None else self._late["row"].to_numpy()
+        late = self._late_cells.get(self.target.name)
+        return np.arange(0) if late is None else late["row"].to_numpy()
 
     def numbers(self, rows: Positions) -> Positions:
         """Each row's number in the file that it came from."""
@@ -165,11 +180,23 @@ class Rows:
         if (self.marks[rows] & PART == Part.TEST.value).any():
             raise RefusedError("The labels of test rows are sealed. Score them with: heldout test")
 
+    def _read_late(self, event: events.Labels) -> pl.DataFrame:
+        return pl.read_parquet(self.files.path(event.labels), glob=False)
+
     @cached_property
-    def _late(self) -> pl.DataFrame | None:
-        names = [event.labels for event in self.state.all(events.Labels)]
-        paths = [self.files.path(name) for name in names]
-        return pl.read_parquet(paths, glob=False) if paths else None
+    def _late_facts(self) -> pl.DataFrame | None:
+        """The late labels that the stored index does not have."""
+        since = self.state.all(events.Labels, since=self.state.index_line)
+        return pl.concat(map(self._read_late, since)) if since else None
+
+    @cached_property
+    def _late_cells(self) -> dict[str, pl.DataFrame]:
+        cells: dict[str, list[pl.DataFrame]] = {}
+        for event in self.state.all(events.Labels):
+            late = self._read_late(event)
+            for fact, name in event.columns.items():
+                cells.setdefault(name, []).append(late.select("row", value=fact))
+        return {name: pl.concat(pieces) for name, pieces in cells.items()}
 
     @cached_property
     def _added(self) -> list[pl.DataFrame]:

@@ -42,6 +42,11 @@ def run(
     request, search = Request.of(data, splitting), Search.of(searching)
     if request.arguments.get("target") is None and not request.is_images:
         raise InputError("Say which column to predict, with --target COLUMN.")
+    if final and request.is_images:
+        raise InputError(
+            "heldout has no learner for images, so `run` has no model to test. Leave out --final, "
+            "and score your own model with: heldout test --predictions FILE"
+        )
     check_report(report_path(folder), lang)
     store = create(folder, request, progress)
     seen = len(store.state.entries)

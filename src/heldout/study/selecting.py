@@ -89,11 +89,13 @@ class LedgerJournal:
 
 def select(store: Store, search: Search, progress: Progress, reuse: bool = False) -> Selected:
     """With `reuse`, a search that has been made with the same options is not taken further."""
-    problem = problem_of(Rows(store.files, store.state), search.folds)
-    digest, fit = problem_digest(problem), store.state.fit
+    state, fit = store.state, store.state.fit
+    is_repeat = reuse and fit and fit.selected.options == search.options and not search.models
+    if fit and is_repeat and not state.has_new_rows_since(fit.line):
+        return _selected(store, store.files.read_result(fit.selected.result, Selection))
+    problem = problem_of(Rows(store.files, state), search.folds)
+    digest = problem_digest(problem, state)
     earlier = fit if fit and fit.selected.problem == digest and not fit.refit_on else None
-    if reuse and earlier and earlier.selected.options == search.options and not search.models:
-        return _selected(store, store.files.read_result(earlier.selected.result, Selection))
     from heldout.selection import search as searching
     from heldout.selection.own import as_own_models
 

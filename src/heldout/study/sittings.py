@@ -32,11 +32,13 @@ def best_standing(tests: list[events.Test]) -> events.Test | None:
 
 
 def estimate_of(store: Store, fit: Fit) -> Sitting | None:
-    """A model's own sitting. One refitted on all rows carries that of the fit before it."""
-    if test := best_standing(tests_of(store.state, fit)):
-        return read_sitting(store, test)
-    earlier = estimate_of(store, fit.refit_of) if fit.refit_of and fit.refit_on == "all" else None
-    return earlier and replace(earlier, earlier_fit=True)
+    """A model's own sitting. One refitted on all rows carries that of a fit before it."""
+    earlier: Fit | None = fit
+    while earlier:
+        if test := best_standing(tests_of(store.state, earlier)):
+            return replace(read_sitting(store, test), earlier_fit=earlier is not fit)
+        earlier = earlier.refit_of if fit.refit_on == "all" else None
+    return None
 
 
 def standing_sitting(store: Store) -> Sitting | None:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -62,10 +63,23 @@ def open_source(
     if group_pattern is not None:
         raise InputError("--group-pattern reads the names of images. For a table, use --group.")
     as_text = [name for name in ids if name]
+    data = with_index_as_column(data, as_text)
     return Source(read_table(data, reading, like=like, as_text=as_text, progress=progress))
 
 
-def put_batch(files: Files, source: Source, kept: Table, contents: pl.Series) -> Batch:
+def with_index_as_column(data: Any, ids: Sequence[str]) -> Any:
+    """A pandas frame or series may carry the ids as its index, as `Study.train` gives them."""
+    is_indexed = hasattr(data, "reset_index") and data.index.name in ids
+    return (
+        data.reset_index()
+        if is_indexed and data.index.name not in getattr(data, "columns", ())
+        else data
+    )
+
+
+def put_batch(
+    files: Files, source: Source, kept: Table, contents: pl.Series, expected: Sequence[str]
+) -> Batch:
     """Store the rows `kept` of a source whose rows have these content hashes."""
     with files.scratch() as scratch:
         path, layout = store_table(kept, scratch / "table")
@@ -79,6 +93,7 @@ def put_batch(files: Files, source: Source, kept: Table, contents: pl.Series) ->
         rows=kept.rows,
         table=table,
         layout=files.put_result(layout),
+        lacking=tuple(name for name in expected if name not in kept.columns),
         offered=len(contents),
         digest=rows_digest(contents),
     )

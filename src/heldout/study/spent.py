@@ -1,7 +1,7 @@
 """Spent rows, remembered in `.heldout/` beside the study so that they outlive it.
 
 A record holds each spent row's exact identity. It also holds hashes of a few telling columns,
-which find the row again after other columns have been added, removed or made the id.
+which find the row again after other columns have been added, removed, rescaled or made the id.
 """
 
 from collections.abc import Iterator
@@ -23,10 +23,15 @@ from heldout.study.marks import Mask
 from heldout.study.rows import Positions, Rows
 from heldout.study.store import Store
 from heldout.tables.hashing import mix, value_hash
+from heldout.tables.labels import label_text
 from heldout.tables.names import folded
 
 _EXACT = " exact"
+_LABEL = " label"
 _TELLING_COLUMNS = 8
+_RARELY_FOUND = 0.1
+_FEW = 3
+_SAME_LABELS = 0.99
 
 
 def memory_beside(study: Path) -> Path:
@@ -45,15 +50,19 @@ def spending(store: Store) -> Iterator[None]:
             _publish(store)
 
 
-def put_record(store: Store, rows: Rows, spent: Positions, by: str) -> str:
-    """Store the record that a `Test` or `Reveal` event names."""
+def put_record(
+    store: Store, rows: Rows, spent: Positions, by: str, labels: pl.Series | None = None
+) -> str:
+    """Store the record that an event names. `labels` are all rows', if some are new."""
     frame = rows.frame(spent, [name for name in rows.columns if name != rows.roles.target])
     telling = sorted(frame, key=lambda column: -column.n_unique())[:_TELLING_COLUMNS]
     hashes = frame.select(_hashes({column.name: column.dtype for column in telling}).values())
-    exact = pl.Series(_EXACT, _identities(rows.index[spent], rows.keys[spent]))
+    index = (rows.index if labels is None else rows.index.with_columns(label=labels))[spent]
+    exact = pl.Series(_EXACT, _identities(index, rows.keys[spent]))
     at = datetime.now(UTC).isoformat(timespec="seconds")
     about = to_stored(Spending(at=at, by=by, study=store.folder.resolve().name)).decode()
-    return put_frame(store.files, hashes.with_columns(exact), {"spending": about})
+    record = hashes.with_columns(exact, _label_hashes(index))
+    return put_frame(store.files, record, {"spending": about})
 
 
 def spent_elsewhere(
@@ -72,7 +81,7 @@ def spent_elsewhere(
         record = pl.read_parquet(path, glob=False)
         same = identities.is_in(record[_EXACT].implode()).to_numpy()
         if np.count_nonzero(same) < len(record):
-            same = same | _alike(record.drop(_EXACT), values, len(index))
+            same = same | _alike(record, values, index)
         if same.any():
             found |= same
             about = pl.read_parquet_metadata(path)["spending"]
@@ -82,7 +91,10 @@ def spent_elsewhere(
 
 def own_records(store: Store) -> frozenset[str]:
     happened = (entry.event for entry in store.state.entries)
-    return frozenset(one.spent for one in happened if isinstance(one, events.Test | events.Reveal))
+    spenders = (
+        one for one in happened if isinstance(one, events.Test | events.Reveal | events.Labels)
+    )
+    return frozenset(one.spent for one in spenders if one.spent)
 
 
 def _publish(store: Store) -> None:
@@ -107,16 +119,34 @@ def _hashes(schema: dict[str, pl.DataType]) -> dict[str, pl.Expr]:
     return {tag: value_hash(name, schema[name]).alias(tag) for name, tag in tags.items()}
 
 
-def _alike(record: pl.DataFrame, values: pl.LazyFrame, rows: int) -> Mask:
-    """Rows that equal a recorded one in the columns that both have, unless chance explains it."""
-    ours, none = _hashes(dict(values.collect_schema())), np.zeros(rows, bool)
-    shared = [tag for tag in record.columns if tag in ours]
-    if 2 * len(shared) <= record.width:
+def _label_hashes(index: pl.DataFrame) -> pl.Series:
+    labels = label_text(index.get_column("label", default=pl.repeat(None, len(index), eager=True)))
+    return labels.to_frame(_LABEL).select(value_hash(_LABEL, pl.String())).to_series().alias(_LABEL)
+
+
+def _alike(record: pl.DataFrame, values: pl.LazyFrame, index: pl.DataFrame) -> Mask:
+    """Rows that equal a recorded one in most of its columns, unless chance explains it."""
+    hashed, none = _hashes(dict(values.collect_schema())), np.zeros(len(index), bool)
+    tags = [tag for tag in record.columns if tag not in (_EXACT, _LABEL)]
+    if 2 * len(shared := [tag for tag in tags if tag in hashed]) <= len(tags):
         return none
-    theirs = record.select(pl.sum_horizontal(pl.selectors.by_name(shared))).to_series()
-    hashes = values.select(pl.sum_horizontal(ours[tag] for tag in shared)).collect().to_series()
-    same = hashes.is_in(theirs.implode())
-    matches = hashes.filter(same).n_unique()
-    # The same data hold most recorded rows, about once each. Coarse columns repeat far more often.
-    is_same_data = 2 * matches >= len(record) and 3 * matches >= same.sum()
-    return same.to_numpy() if is_same_data else none
+    ours = values.select(hashed[tag] for tag in shared).collect(engine="streaming")
+    # A column that has been rescaled or recoded since shares few values with the record.
+    found = [np.mean(record[tag].is_in(ours[tag].implode()).to_numpy()) for tag in shared]
+    kept = [tag for tag, share in zip(shared, found, strict=True) if share > _RARELY_FOUND]
+    if 2 * len(kept) <= len(tags):
+        return none
+    rows, theirs = (side.select(kept).sum_horizontal().to_numpy() for side in (ours, record))
+    matched = np.isin(theirs, rows)
+    # Chance shows in how often our own rows repeat, and in matches of the record shuffled.
+    shuffled = sum(np.roll(record[tag].to_numpy(), 7 * at) for at, tag in enumerate(kept))
+    by_chance = max(
+        np.mean(pl.Series(rows).is_duplicated().to_numpy()), np.isin(shuffled, rows).mean()
+    )
+    if matched.sum() <= min(2 * by_chance, (1 + by_chance) / 2) * len(record) + _FEW:
+        return none
+    if kept != shared:  # Another shop's sales on the same days would get this far.
+        labelled = theirs + record[_LABEL].to_numpy(), rows + _label_hashes(index).to_numpy()
+        if np.isin(*labelled).sum() < _SAME_LABELS * matched.sum():
+            return none
+    return np.isin(rows, theirs)

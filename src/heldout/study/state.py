@@ -36,6 +36,8 @@ class State:
     rows: RowState
     entries: list[Entry] = field(default_factory=list)
     split_line: int = 1
+    index_line: int = 1
+    """Where the index of all rows was last made afresh."""
     batches: list[Batch] = field(default_factory=list)
     indexes: list[str] = field(default_factory=list)
     fits: dict[int, Fit] = field(default_factory=dict)
@@ -70,6 +72,12 @@ class State:
         outside = {event.fingerprint for event in self.all(events.Validate)}
         return len(self.all(events.Trial)) + len(outside) + len(self.all(events.Monitor))
 
+    def has_new_rows_since(self, line: int) -> bool:
+        """Whether there are other rows or columns to fit on than there were at this line."""
+        added = (part for event in self.all(events.Add, line) for part in event.placed)
+        is_rearranged = self.index_line > line or bool(self.all(events.Move, line))
+        return is_rearranged or not {"train", "validation", "train_dev"}.isdisjoint(added)
+
     def apply(self, entry: Entry) -> None:
         self.entries.append(entry)
         self.rows = entry.rows or self.rows
@@ -84,7 +92,7 @@ class State:
             case events.Split():
                 self.setup, self.split, self.split_line = event.setup, event, entry.line
                 self.batches = list(event.batches) or self.batches
-                self.indexes, self.audit = [event.index], None
+                self.indexes, self.index_line, self.audit = [event.index], entry.line, None
             case events.Add():
                 self.batches.append(event.batch)
                 self.indexes.append(event.index)
@@ -92,7 +100,7 @@ class State:
             case events.Columns():
                 roles = replace(self.setup.roles, drop=(*self.setup.roles.drop, *event.dropped))
                 self.setup = replace(self.setup, roles=roles)
-                self.indexes, self.audit = [event.index], None
+                self.indexes, self.index_line, self.audit = [event.index], entry.line, None
             case events.Move():
                 self.audit = None
             case events.Audit():

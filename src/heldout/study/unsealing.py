@@ -130,6 +130,11 @@ def _pooled(
     positions = joined.pop("rows")
     truth, units = rows.unsealed_labels(positions), rows.structure.take(positions).units()
     pooled = evaluate(
-        rows.target, truth, Predictions(**joined), units, metrics=[metric], detail=False
+        rows.target,
+        truth,
+        Predictions(joined["predicted"], joined.get("probability")),
+        units,
+        metrics=[metric],
+        detail=False,
     )
     return pooled.metrics[metric]
