@@ -23,6 +23,8 @@ from heldout.selection.results import Candidate
 from heldout.selection.tasks import Task
 from tests.selection.problems import numbers, problem_of
 
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
+
 ROWS = 240
 UNIT = np.arange(ROWS) // 4
 CUTS = []

@@ -64,11 +64,11 @@ class Boosting:
     fingerprint = None
 
     def portfolio(self, shape: Shape) -> list[Params]:
-        leaves = int(np.clip(shape.rows**0.5 / 8, 4, 63))
+        leaves = int(np.clip(shape.rows**0.5 / 8, 6, 63))
         least = int(np.clip(shape.rows // 30, 2, 20))
         names = ("leaves", "leaf_rows", "penalty", "columns", "rate")
         points = [
-            (leaves, max(least // 2, 2), 1.0, 0.5, 0.15),
+            (leaves, max(least // 2, 2), 1.0, 0.5 if shape.columns > 8 else 1.0, 0.15),
             (max(leaves // 2, 3), max(least // 5, 2), 0.3, 0.3, 0.12),
             (min(3 * leaves, 255), least, 3.0, 0.25, 0.07),
             (leaves, least, 10.0, 1.0, 0.05),
@@ -165,7 +165,7 @@ def _estimator(params: Params, lesson: Lesson) -> Any:
         max_bins=63 if len(categorical) > _MANY_COLUMNS and not categorical.any() else 255,
         categorical_features=categorical if categorical.any() else None,
         early_stopping=True,
-        n_iter_no_change=max(round(1 / params["rate"]), 5),
+        n_iter_no_change=max(round(1.5 / params["rate"]), 6),
         random_state=lesson.seed,
     )
 

@@ -28,9 +28,10 @@ class CancelledError(Exception):
 @dataclass(frozen=True)
 class NetworkPredictor:
     trained: Trained
+    curved: bool
 
     def predict(self, views: Views) -> Array:
-        return self.trained.predict(_inputs(views))
+        return self.trained.predict(_inputs(views, self.curved))
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class OwnNetwork:
         return self.searched
 
     def fit(self, params: Params, lesson: Lesson) -> Fit:
-        return _fit(self.network.with_params(actual(self.searched, params)), lesson)
+        return _fit(self.network.with_params(actual(self.searched, params)), lesson, curved=False)
 
 
 class MultilayerPerceptron:
@@ -56,11 +57,13 @@ class MultilayerPerceptron:
 
     def portfolio(self, shape: Shape) -> list[Params]:
         units = 64 if shape.rows < 100_000 else 128
+        # A small table cannot support a ramp for each quantile of each number.
+        curved = shape.rows >= 2000
         # With no rate, a range test finds one.
         return [
-            {"units": units, "layers": 2, "rate": 0.008, "decay": 0.2},
-            {"units": 2 * units, "layers": 2, "rate": None, "decay": 0.5},
-            {"units": 2 * units, "layers": 3, "rate": 0.003, "decay": 0.1},
+            {"units": units, "layers": 2, "rate": 0.008, "decay": 0.2, "curved": curved},
+            {"units": 2 * units, "layers": 2, "rate": None, "decay": 0.5, "curved": not curved},
+            {"units": 2 * units, "layers": 3, "rate": 0.003, "decay": 0.1, "curved": True},
         ]
 
     def space(self, shape: Shape) -> Space:
@@ -69,6 +72,7 @@ class MultilayerPerceptron:
             "layers": Range(1, 3),
             "rate": Range(1e-3, 2e-2, log=True),
             "decay": Range(0.01, 3.0, log=True),
+            "curved": Choice((True, False)),
         }
 
     def fit(self, params: Params, lesson: Lesson) -> Fit:
@@ -76,15 +80,15 @@ class MultilayerPerceptron:
         network = Perceptron(
             hidden=hidden, learning_rate=params["rate"], weight_decay=params["decay"]
         )
-        return _fit(network, lesson)
+        return _fit(network, lesson, params.get("curved", True))
 
 
-def _fit(network: Network, lesson: Lesson) -> Fit:
+def _fit(network: Network, lesson: Lesson, curved: bool) -> Fit:
     check = lesson.check
     end = lesson.steps or min(network.epochs, _USUAL_EPOCHS)
     if check is None or lesson.to_the_end:
         network = network.with_params({"epochs": end, "patience": end})
-    stop, epochs = _rows(check) if check else None, count(1)
+    stop, epochs = _rows(check, curved) if check else None, count(1)
     point = StoppingPoint(check, end=end if lesson.to_the_end else None) if check else None
 
     def watch(predict: Callable[[Array], Array]) -> None:
@@ -98,7 +102,7 @@ def _fit(network: Network, lesson: Lesson) -> Fit:
         rival = float(rival / lesson.train.labels.std()) ** 2
     deadline = lesson.clock.deadline if lesson.clock.deadline < math.inf else None
     trained = network.fit(
-        _rows(lesson.train),
+        _rows(lesson.train, curved),
         stop,
         lesson.classes,
         seed=lesson.seed,
@@ -108,20 +112,22 @@ def _fit(network: Network, lesson: Lesson) -> Fit:
     )
     run = trained.curve
     steps = run.best_epoch or len(run.train)
-    fit = Fit(NetworkPredictor(trained), steps, training=run, cut_short=run.stopped == "deadline")
+    fit = Fit(
+        NetworkPredictor(trained, curved), steps, training=run, cut_short=run.stopped == "deadline"
+    )
     if point is None:
         return fit
     curve = loss_curve("epoch", run.train, run.validation, steps, point.milestones)
     return replace(fit, checked=point.predictions, curve=curve, milestones=point.milestones)
 
 
-def _rows(sample: Sample) -> Rows:
-    return Rows(_inputs(sample.views), sample.labels, sample.parts)
+def _rows(sample: Sample, curved: bool) -> Rows:
+    return Rows(_inputs(sample.views, curved), sample.labels, sample.parts)
 
 
-def _inputs(views: Views) -> Array:
+def _inputs(views: Views, curved: bool) -> Array:
     """Wild values are drawn in, so that one row cannot throw the weights."""
-    drawn_in = views.curved / _SOFT_LIMIT
+    drawn_in = (views.curved if curved else views.dense) / _SOFT_LIMIT
     np.arcsinh(drawn_in, out=drawn_in)
     drawn_in *= _SOFT_LIMIT
     return drawn_in
