@@ -38,7 +38,8 @@ class ExtraTrees:
     fingerprint = None
 
     def portfolio(self, shape: Shape) -> list[Params]:
-        columns = 0.3 if shape.classes else 0.8
+        # With fewer than three columns to choose from, a split is all but blind.
+        columns = min(max(0.3 if shape.classes else 0.8, round(3.3 / shape.columns, 2)), 1.0)
         if shape.columns > 50:
             columns = round(columns * (50 / shape.columns) ** 0.5, 3)
         return [
