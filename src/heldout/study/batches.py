@@ -1,7 +1,6 @@
 """A later source: reading it like the study's rows, and checking it against them."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,19 +32,15 @@ _READ_WHOLE_BELOW_ROWS = 200_000
 def open_batch(rows: Rows, data: Any, reading: ReadOptions, progress: Progress) -> Source:
     """How the first file spelt its values holds for later ones; how it was laid out need not."""
     reading = replace(reading, missing=(*rows.setup.reading.missing, *reading.missing))
-    opened = partial(
-        open_source,
+    source = open_source(
         data,
+        reading,
         like=tuple(rows.columns.values()),
         ids=(rows.roles.id, ID_COLUMN),
         group_pattern=rows.setup.group_pattern,
         progress=progress,
     )
-    source, first = opened(reading), [column.name for column in rows.layout.columns]
-    if tuple(first) == numbered(len(first)):
-        if reading.header is None and not set(first) & set(source.table.columns):
-            source = opened(replace(reading, header=False))
-        _check_unnamed(source.table, first, rows.roles.target)
+    _check_unnamed(source.table, [column.name for column in rows.layout.columns], rows.roles.target)
     if (source.images is not None) != rows.setup.images:
         holds = "images, so give a folder of them" if rows.setup.images else "a table, not images"
         raise InputError(f"This study holds {holds}.")
@@ -55,7 +50,9 @@ def open_batch(rows: Rows, data: Any, reading: ReadOptions, progress: Progress) 
 def _check_unnamed(table: Table, first: list[str], target: str | None) -> None:
     """With no header, columns are known by their places, which shift if one is left out."""
     given = table.columns
-    is_short = tuple(given) == numbered(len(given)) and len(given) < len(first)
+    is_short = (
+        len(given) < len(first) and given == list(numbered(len(given))) == first[: len(given)]
+    )
     if is_short and first[len(given) :] != [target]:
         raise InputError(
             f"{table.name} has {len(given):,} columns where the study has {len(first):,}, and no "

@@ -29,7 +29,7 @@ from heldout.study.spent import spent_elsewhere
 from heldout.study.store import Store, is_study
 from heldout.tables.hashing import row_hash
 from heldout.tables.options import GUESS, ReadOptions
-from heldout.tables.roles import Roles
+from heldout.tables.roles import Roles, as_names
 from heldout.tables.table import Table
 
 
@@ -61,6 +61,11 @@ class Request:
             self.reading,
             like=like.layout.columns if like else (),
             ids=(self.arguments.get("id"),),
+            groups=as_names(self.arguments.get("group")),
+            times=(
+                *as_names(self.arguments.get("time")),
+                *as_names(self.arguments.get("label_time")),
+            ),
             group_pattern=self.group_pattern,
             progress=progress,
         )

@@ -54,6 +54,8 @@ def open_source(
     *,
     like: tuple[Column, ...] = (),
     ids: tuple[str | None, ...] = (),
+    groups: Sequence[str] = (),
+    times: Sequence[str] = (),
     group_pattern: str | None = None,
     progress: Progress = no_progress,
 ) -> Source:
@@ -64,7 +66,11 @@ def open_source(
         raise InputError("--group-pattern reads the names of images. For a table, use --group.")
     as_text = [name for name in ids if name]
     data = with_index_as_column(data, as_text)
-    return Source(read_table(data, reading, like=like, as_text=as_text, progress=progress))
+    return Source(
+        read_table(
+            data, reading, like=like, as_text=as_text, groups=groups, times=times, progress=progress
+        )
+    )
 
 
 def with_index_as_column(data: Any, ids: Sequence[str]) -> Any:
