@@ -11,6 +11,7 @@ from heldout.report.document import Plot, Point, Range, Series, Tick
 from heldout.scoring.results import Estimate
 
 MOST_POINTS = 300
+_SHORT_NAME = 12
 
 
 class Axis(Struct, frozen=True):
@@ -46,9 +47,10 @@ def log_axis(title: Words, values: Sequence[float]) -> Axis:
 
 
 def named_axis(title: Words, names: Sequence[str], margin: float = 0) -> Axis:
-    """An axis for positions in a list. It has room for three names, even on a phone."""
+    """An axis for positions in a list. A phone has room for three short names, or two long."""
     last = len(names) - 1
-    named = {0, last // 2, last} if last % 2 == 0 or last > 8 else {0, last}
+    has_middle = (last % 2 == 0 or last > 8) and max(map(len, names)) <= _SHORT_NAME
+    named = {0, last // 2, last} if has_middle else {0, last}
     return Axis(title, -margin, last + margin, [(at, names[at]) for at in sorted(named)])
 
 

@@ -138,7 +138,7 @@ def _gallery(examples: Sequence[Sequence[Example]], images: Mapping[int, str]) -
         return None
     sets = [
         [
-            Picture(_caption(row), address)
+            Picture(_caption(row, in_study=bool(images)), address)
             for row in together[:2]
             if (path := row.picture or images.get(row.row)) and (address := _thumbnail(path))
         ]
@@ -147,9 +147,9 @@ def _gallery(examples: Sequence[Sequence[Example]], images: Mapping[int, str]) -
     return Gallery([pictures for pictures in sets if pictures]) if any(sets) else None
 
 
-def _caption(example: Example) -> Phrase:
-    """A sealed picture has no path in its example, since a path names the class folder."""
-    if example.picture is None:
+def _caption(example: Example, in_study: bool) -> Phrase:
+    """A study's pictures go by number: a sealed one's path could name its class folder."""
+    if in_study or example.picture is None:
         return _place(example.part, example.row)
     name = "/".join(Path(example.picture).parts[-2:])
     return say("{first}, {second}", first=words.part_name(example.part), second=name)
