@@ -55,3 +55,11 @@ def test_rows_of_small_numbers_do_not_collide():
     grid = np.indices((10,) * 6, dtype=float).reshape(6, -1).T
     frame = pl.DataFrame(grid, schema=["x", "X", "c", "d", "e", "f"], orient="row")
     assert frame.select(row_hash(frame.schema).n_unique()).item() == 10**6
+
+
+def test_any_column_name_and_a_row_in_any_block_hash_alike():
+    frame = pl.DataFrame(
+        {"^a$": [None, 1.5], "*": [True, None], "^d$": [datetime(2024, 1, 1), None]}
+    )
+    expected = [sum(map(by_the_book, frame.columns, row)) % 2**64 for row in frame.rows()]
+    assert hashes(pl.concat([frame] * 30_000, rechunk=True)) == expected * 30_000

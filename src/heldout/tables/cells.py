@@ -91,7 +91,7 @@ class FrameCells:
         self.schema = frame.collect_schema()
 
     def head(self, rows: int) -> pl.DataFrame:
-        return self._frame.head(rows).lazy().collect()
+        return _collected(self._frame.head(rows))
 
     def last_row(self) -> pl.DataFrame:
         return self.scan().tail(1).collect()
@@ -127,13 +127,17 @@ class FrameCells:
     def _batches(self, rows: int) -> Iterator[pl.DataFrame]:
         try:
             if self.count() <= rows:
-                yield self.scan().collect()
+                yield _collected(self._frame)
             elif isinstance(self._frame, pl.DataFrame):
                 yield from self._frame.iter_slices(rows)
             else:
                 yield from self._frame.collect_batches(chunk_size=rows)
         except (pl.exceptions.PolarsError, OSError) as error:
             raise damaged(self._name, error) from error
+
+
+def _collected(frame: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
+    return frame if isinstance(frame, pl.DataFrame) else frame.collect()
 
 
 def damaged(name: str, error: BaseException) -> InputError:

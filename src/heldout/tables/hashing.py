@@ -12,7 +12,8 @@ Polars' own `hash` may change between versions, so it is not used. All arithmeti
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -20,29 +21,46 @@ import polars_hash
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from heldout.tables.names import col, folded
+from heldout.tables.names import col, cols, folded
 
 FIRST = 0xBF58476D1CE4E5B9
 SECOND = 0x94D049BB133111EB
 GOLDEN = 0x9E3779B97F4A7C15
+
+_CELLS_AT_ONCE = 65_536
+_HALF = np.uint64(32)
 
 
 def row_hash(columns: Mapping[str, pl.DataType]) -> pl.Expr:
     """One UInt64 a row, over these columns of a canonical frame."""
     if not columns:
         return pl.repeat(0, pl.len(), dtype=pl.UInt64).alias("hash")
-    uses = Counter(map(folded, columns))
-    # Columns `x` and `X` need their own salts, or swapping their values would go unseen.
+    salts = dict(zip(columns, _salts(list(columns)), strict=True))
+    texts = {name: salts.pop(name) for name, dtype in columns.items() if dtype == pl.String}
     hashes = [
-        _salted(name, dtype, folded(name) if uses[folded(name)] == 1 else name)
-        for name, dtype in columns.items()
+        polars_hash.NonCryptographicHashingNameSpace(col(name)).xxh3_64(seed=salt).fill_null(0)
+        for name, salt in texts.items()
     ]
-    return pl.sum_horizontal(hashes).alias("hash")
+    if salts:
+        # One call for all columns: Polars takes longer to plan this arithmetic than to do it.
+        summed = partial(_hash_values, salts=list(salts.values()))
+        hashes.append(pl.map_batches(cols(salts), summed, pl.UInt64, is_elementwise=True))
+    return (pl.sum_horizontal(hashes) if hashes[1:] else hashes[0]).alias("hash")
 
 
 def value_hash(name: str, dtype: pl.DataType) -> pl.Expr:
     """One UInt64 a value of a canonical column; 0 where it is missing."""
-    return _salted(name, dtype, folded(name))
+    return row_hash({name: dtype}).alias(name)
+
+
+def _salts(names: Sequence[str]) -> list[int]:
+    plain = list(map(folded, names))
+    uses = Counter(plain)
+    # Columns `x` and `X` need their own salts, or swapping their values would go unseen.
+    return [
+        xxh3_64_intdigest((text if uses[text] == 1 else name).encode())
+        for name, text in zip(names, plain, strict=True)
+    ]
 
 
 def mix(values: NDArray[np.uint64], seed: int = 0) -> NDArray[np.uint64]:
@@ -59,25 +77,28 @@ def mix(values: NDArray[np.uint64], seed: int = 0) -> NDArray[np.uint64]:
     return mixed
 
 
-def _salted(name: str, dtype: pl.DataType, salt_text: str) -> pl.Expr:
-    salt = xxh3_64_intdigest(salt_text.encode())
-    if dtype == pl.String:
-        return (
-            polars_hash.NonCryptographicHashingNameSpace(col(name)).xxh3_64(seed=salt).fill_null(0)
-        )
-    value = col(name).to_physical()
-    if dtype != pl.Datetime:
-        # The bits of -0.0 are not those of 0.0.
-        value = value.cast(pl.Float64)
-        value = pl.when(value == 0).then(0.0).otherwise(value)
-    bits = value.reinterpret(dtype=pl.UInt64)
-    half_mixed = (_fold_high_bits(bits) ^ _word(salt)) * _word(FIRST)
-    return (_fold_high_bits(half_mixed) * _word(SECOND)).fill_null(0)
+def _hash_values(columns: Sequence[pl.Series], salts: list[int]) -> pl.Series:
+    bits = list(map(_bits, columns, salts))
+    hashes, salted = np.empty(len(bits[0]), np.uint64), np.array(salts, np.uint64)[:, None]
+    step = max(_CELLS_AT_ONCE // len(bits), 256)
+    for start in range(0, len(hashes), step):
+        block = np.array([column[start : start + step] for column in bits])
+        block ^= block >> _HALF
+        block ^= salted
+        block *= np.uint64(FIRST)
+        block ^= block >> _HALF
+        hashes[start : start + step] = block.sum(axis=0) * np.uint64(SECOND)
+    return pl.Series(hashes)
 
 
-def _fold_high_bits(bits: pl.Expr) -> pl.Expr:
-    return bits ^ (bits // _word(2**32))
-
-
-def _word(value: int) -> pl.Expr:
-    return pl.lit(value, pl.UInt64)
+def _bits(values: pl.Series, salt: int) -> NDArray[np.uint64]:
+    # Adding zero makes a copy to write in, and turns -0.0 into 0.0.
+    if values.dtype == pl.Datetime:
+        bits = (values.alias("").to_physical().fill_null(0).to_numpy() + 0).view(np.uint64)
+    else:
+        numbers = values if values.dtype == pl.Float64 else values.alias("").cast(pl.Float64)
+        bits = (numbers.to_numpy() + 0.0).view(np.uint64)
+    if values.has_nulls():
+        # The one value that hashes to 0.
+        bits[values.alias("").is_null().to_numpy()] = salt ^ salt >> 32
+    return np.asarray(bits)

@@ -1,5 +1,6 @@
 """One pass over a table's rows, which answers a query and tests the doubts about its columns."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain, compress
@@ -36,24 +37,23 @@ def run_pass(
     numbers = {guess.column.name: guess.bare for guess in guesses if guess.bare}
 
     @cache
-    def plan(dtypes: tuple[pl.DataType, ...]) -> tuple[list[pl.Expr], list[str], list[pl.Expr]]:
+    def plan(
+        dtypes: tuple[pl.DataType, ...], unparsed: tuple[Column, ...]
+    ) -> tuple[list[pl.Expr], list[str], list[pl.Expr]]:
         # Text that comes as numbers has been found to be nothing else.
         schema = dict(zip(cells.schema, dtypes, strict=True))
         read = {name for name in numbers if schema[name] != cells.schema[name]}
-        values = [
-            col(c.name) if c.name in read and not c.missing else value_expressions(schema, [c])[0]
-            for c in columns
-        ]
         doubts = {g.column.name: g.doubt for g in guesses if g.doubt and g.column.name not in read}
         tests = [
             doubt(pl.col(f"cell {at}"), pl.col(f"value {at}")).any().alias(str(at))
             for at, doubt in enumerate(doubts.values())
         ]
-        return values, list(doubts), tests
+        return value_expressions(schema, unparsed), list(doubts), tests
 
     def work(batch: pl.DataFrame) -> tuple[pl.DataFrame, Iterable[str]]:
-        values, doubtful, tests = plan(tuple(batch.dtypes))
-        parsed = batch.lazy().select(values).collect()
+        unparsed = tuple(c for c in columns if not _is_canonical(batch.get_column(c.name), c))
+        values, doubtful, tests = plan(tuple(batch.dtypes), unparsed)
+        parsed = batch.lazy().with_columns(values).collect() if values else batch
         pairs = {
             f"{side} {at}": _as_strings(frame.get_column(name))
             for side, frame in (("cell", batch), ("value", parsed))
@@ -64,6 +64,12 @@ def run_pass(
 
     answers, doubted = zip(*cells.map(work, progress, numbers), strict=True)
     return pl.concat(answers), list(dict.fromkeys(chain.from_iterable(doubted)))
+
+
+def _is_canonical(cells: pl.Series, column: Column) -> bool:
+    """Finite doubles are their own values, unless some number stands for a missing one."""
+    are_doubles = column.kind == "number" and cells.dtype == pl.Float64
+    return are_doubles and not column.missing and math.isfinite(cells.sum())
 
 
 def _as_strings(cells: pl.Series) -> pl.Series:
