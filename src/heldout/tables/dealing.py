@@ -1,6 +1,7 @@
 """Rows dealt out to delimited files, a block at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -48,8 +49,8 @@ def deal_rows(
                 header_line(names if ids is None else [ID_COLUMN, *names], dialect)
                 + prefix.encode()
             )
-        for rows, needs_quotes in chain.from_iterable(_rows(batch, dialect) for batch in batches):
-            here = slice(start, start := start + len(rows))
+
+        def write(rows: pl.DataFrame, needs_quotes: bool, here: slice) -> None:
             # No column is called " id", since names have no space around them.
             frame = rows if ids is None else pl.DataFrame([pl.Series(" id", ids[here]), *rows])
             for part, file in files.items():
@@ -60,7 +61,17 @@ def deal_rows(
                     line_terminator=dialect.line_end + prefix,
                     quote_style="necessary" if needs_quotes else "never",
                 )
-            progress("Writing", start, len(parts))
+
+        # One block is written while the next ones are read.
+        with ThreadPoolExecutor(1) as writer:
+            written: Future[None] = writer.submit(lambda: None)
+            for rows, quote in chain.from_iterable(_rows(batch, dialect) for batch in batches):
+                written.result()
+                written = writer.submit(
+                    write, rows, quote, slice(start, start := start + len(rows))
+                )
+                progress("Writing", start, len(parts))
+            written.result()
         for file in files.values():
             file.truncate(file.tell() - len(prefix))
 
