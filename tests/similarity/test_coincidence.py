@@ -110,3 +110,10 @@ def test_a_later_batch_is_judged_together_with_the_earlier_rows():
     a, b = frame(old), frame(new)
     in_a, in_b = shared_copies(hashes(a), a.lazy(), hashes(b), b.lazy())
     assert (np.flatnonzero(in_a).tolist(), np.flatnonzero(in_b).tolist()) == ([7], [0])
+
+
+def test_copies_are_found_beyond_the_sample_of_distinct_rows(monkeypatch):
+    monkeypatch.setattr(coincidence, "_MOST_ROWS", 1000)
+    rows = np.random.default_rng(0).normal(size=(20_000, 4))
+    found = copies(pl.DataFrame(np.vstack([rows, rows[:300]]), orient="row"))
+    assert np.flatnonzero(found).tolist() == [*range(300), *range(20_000, 20_300)]

@@ -121,7 +121,6 @@ def test_the_callers_column_is_left_as_it_was():
         ((["a"], ["a"], "0.5"), "must be a number"),
         (("a text", ["a"]), "train_texts is one text"),
         ((["a"], [1, 2]), "test_texts must hold texts"),
-        ((["a"], ["\ud800"]), "not valid Unicode"),
         (([["a", "b"]], ["a"]), "one column"),
     ],
 )

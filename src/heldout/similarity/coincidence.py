@@ -36,12 +36,17 @@ def real_copies(twin_hashes: Hashes, features: pl.LazyFrame) -> Mask:
     """
     ordered = np.sort(twin_hashes)
     is_first = np.r_[True, ordered[1:] != ordered[:-1]]
+    kinds = int(np.count_nonzero(is_first))
     if is_first.all():
         return np.zeros(len(twin_hashes), bool)
+    # To spare memory, rows without a twin are kept only as far as a sample of them can reach.
+    reach = _MOST_ROWS + len(ordered) - kinds
+    is_first[reach:] &= ~np.r_[is_first[reach + 1 :], True]
     starts = np.flatnonzero(is_first)
-    distinct, counts = ordered[starts], np.diff(starts, append=len(ordered))
-    del ordered, starts
-    return _among(twin_hashes, distinct[_copied(distinct, counts, twin_hashes, features)])
+    distinct = ordered[starts]
+    counts = np.searchsorted(ordered, distinct, side="right") - starts
+    del ordered, starts, is_first
+    return _among(twin_hashes, distinct[_copied(distinct, counts, kinds, twin_hashes, features)])
 
 
 def shared_copies(
@@ -61,16 +66,16 @@ def shared_copies(
 
 
 def _copied(
-    distinct: Hashes, counts: Positions, twin_hashes: Hashes, features: pl.LazyFrame
+    distinct: Hashes, counts: Positions, kinds: int, twin_hashes: Hashes, features: pl.LazyFrame
 ) -> Mask:
-    """Which of the distinct rows were copied."""
+    """Which of these distinct rows were copied. The table has `kinds`; the others occur once."""
     width = features.collect_schema().len()
     copied = np.zeros(len(distinct), bool)
-    if width == 0 or len(distinct) == 1:
+    if width == 0 or kinds == 1:
         return copied
     most = min(_MOST_ROWS, max(1_000, _MOST_CELLS // width))
     # Hashes are random, so the lowest are a sample that no row order changes.
-    sampled = min(most, len(distinct))
+    sampled = min(most, kinds)
     repeated = np.flatnonzero(counts > 1)
     drawn = repeated[:most]
     largest = repeated[np.argsort(-counts[repeated], kind="stable")[: most // 10]]
@@ -82,14 +87,14 @@ def _copied(
         # In a skewed table, a few neighbours that occur very often make a place crowded too.
         chance = np.maximum(chance, crowding(rows, counts[:sampled].astype(np.float64)))
     # Copies swell the count of rows and coincidences shrink that of distinct rows: go between.
-    twins = chance * np.sqrt(len(twin_hashes) * len(distinct))
+    twins = chance * np.sqrt(len(twin_hashes) * kinds)
     is_drawn = np.isin(chosen, drawn)
     limit = _sparse_limit(
-        twins[:sampled], len(distinct) / sampled, twins[is_drawn], len(repeated) / len(drawn)
+        twins[:sampled], kinds / sampled, twins[is_drawn], len(repeated) / len(drawn)
     )
     # The larger a set, the more it would bend the parts, and the clearer its case must be.
     verdict = (twins <= limit) & (twins * np.sqrt(counts[chosen] - 1) < _CROWDED)
-    verdict &= ~_is_default(rows, counts[chosen], counts)
+    verdict &= ~_is_default(rows, counts[chosen], _usual_count(counts, kinds), len(twin_hashes))
     copied[repeated] = verdict[is_drawn].mean() >= _UNJUDGED_SHARE
     copied[chosen] = verdict & (counts[chosen] > 1)
     return copied
@@ -104,10 +109,15 @@ def _sparse_limit(sample: Floats, sample_weight: float, repeated: Floats, weight
     return float(limits[beyond].max(initial=-1))
 
 
-def _is_default(rows: pl.DataFrame, counts: Positions, all_counts: Positions) -> Mask:
+def _usual_count(counts: Positions, kinds: int) -> float:
+    """The median of these counts, and of a 1 for each further kind of row."""
+    middle = np.array([(kinds - 1) // 2, kinds // 2]) - (kinds - len(counts))
+    return float(np.where(middle < 0, 1, np.sort(counts)[np.maximum(middle, 0)]).mean())
+
+
+def _is_default(rows: pl.DataFrame, counts: Positions, usual: float, all_rows: int) -> Mask:
     """Rows that stand for "nothing measured": one very common row, or one blank throughout."""
-    usual = np.median(all_counts)
-    common = counts >= max(_COMMON_SHARE * all_counts.sum(), _COMMON_TIMES * usual)
+    common = counts >= max(_COMMON_SHARE * all_rows, _COMMON_TIMES * usual)
     blank = counts > 2 * usual
     for values in rows.iter_columns():
         if values.dtype == pl.String:

@@ -107,10 +107,7 @@ class _Wordings:
 def _as_texts(values: Any, name: str) -> pl.Series:
     if isinstance(values, str | bytes):
         raise InputError(f"{name} is one text, but must be a list of texts: write [{name}].")
-    try:
-        series = as_series(values, name)
-    except UnicodeError as error:
-        raise InputError(f"{name} holds a text that is not valid Unicode: {error}.") from error
+    series = as_series(values, name)
     if series.dtype not in (pl.String, pl.Categorical, pl.Enum) and series.count():
         raise InputError(
             f"{name} must hold texts, but holds {series.dtype} values such as "
