@@ -201,3 +201,12 @@ def test_training_rows_cannot_become_a_test_that_precedes_validation():
     rows = Rows(days(0, 20), target="y", time="t")
     with pytest.raises(RefusedError, match="no older than"):
         move_rows(rows.structure, rows.parts, np.arange(20) < 3, Part.TEST)
+
+
+def test_forward_rows_that_would_join_two_parts_are_purged_and_the_rest_move():
+    frame = pl.DataFrame({"g": np.arange(80) // 4, "x": np.arange(80.0), "y": np.arange(80) % 2})
+    rows = Rows(frame, target="y", group="g")
+    forward, before = np.arange(80) % 4 == 0, rows.parts.copy()
+    rows.parts[forward] = Part.FORWARD
+    after = move_rows(rows.structure, rows.parts, forward, Part.TRAIN)
+    assert np.array_equal(after, np.where(forward & (before != Part.TRAIN), Part.PURGED, before))

@@ -15,7 +15,8 @@ def move_rows(structure: Structure, parts: PartCodes, moving: Mask, to: Part) ->
     """The parts after the move.
 
     In time, held-out rows that the moving ones overtake train from then on, the test's too: the
-    caller decides whether that may be. Then each cut is purged afresh.
+    caller decides whether that may be. Then each cut is purged afresh. Forward rows whose
+    group or copies lie in another part are purged, unless none could move.
     """
     if to not in IN_ORDER:
         raise InputError(f"Rows can move to train, validation or test, but not to {to}.")
@@ -27,6 +28,9 @@ def move_rows(structure: Structure, parts: PartCodes, moving: Mask, to: Part) ->
     moved = np.where(moving, np.uint8(to), parts)
     if structure.time is not None and moving.any():
         moved = _rolled(structure.time, parts, moving, to)
+    homeless = clashing(structure, moved, moved != parts) & (parts == Part.FORWARD.value)
+    if (moving & ~homeless).any():
+        moved[homeless] = Part.PURGED
     if tied := np.count_nonzero(clashing(structure, moved, moved != parts)):
         raise RefusedError(
             f"{tied:,} rows cannot move to {to}: their group or their copies would be in two "
