@@ -21,7 +21,9 @@ class Coverage:
         self.kinds, self.rows, self.sizes = len(placed) + 1, rows, sizes
         pairs = units[:, None].astype(np.int64) * self.kinds + strata.reshape(len(units), -1)
         everything = np.arange(1, len(rows) + 1) * self.kinds - 1
-        self.unit, self.stratum = np.divmod(np.union1d(pairs, everything), self.kinds)
+        # Sorting is many times faster than the hashing of `np.unique`.
+        pairs = np.sort(np.r_[pairs.ravel(), everything])
+        self.unit, self.stratum = np.divmod(pairs[np.r_[True, pairs[1:] != pairs[:-1]]], self.kinds)
         self.starts = np.searchsorted(self.unit, np.arange(len(rows) + 1))
         order = np.lexsort((rows[self.unit], self.stratum))
         self.holders = np.split(self.unit[order], np.cumsum(np.bincount(self.stratum))[:-1])

@@ -51,11 +51,12 @@ class Packing:
         placed = placed[:, self.open]
         starts = range(attempts if len(self.rows) <= _FEW_UNITS else 1)
         _, parts = min((self._improve(self._deal(start), placed) for start in starts), key=_cost)
-        pinned = np.zeros(len(parts), bool)
+        pinned, coverage = np.zeros(len(parts), bool), None
         for chances_left in reversed(range(4)):
             if (placed + self._tally(parts, placed)).all():
                 break
-            coverage = Coverage(self.units, self.strata, self.rows, placed, self.sizes, folds)
+            if coverage is None:
+                coverage = Coverage(self.units, self.strata, self.rows, placed, self.sizes, folds)
             covered = coverage.mend(parts)
             if (covered == parts).all():
                 break
