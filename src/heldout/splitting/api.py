@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,11 @@ import polars as pl
 
 from heldout.errors import InputError
 from heldout.parts import Part
+from heldout.phrases import Phrase
 from heldout.splitting.arrays import columns_of, common_length, with_group_arrays, with_time_arrays
 from heldout.splitting.codes import Rows
+from heldout.splitting.contents import structure_of_contents
+from heldout.splitting.naming import open_table, with_roles
 from heldout.splitting.options import (
     Duplicates,
     Duration,
@@ -24,7 +28,6 @@ from heldout.splitting.structure import Structure
 from heldout.splitting.tables import TableSplit, split_table, without_row_names
 from heldout.tables.labels import read_labels
 from heldout.tables.options import ReadOptions
-from heldout.tables.reading import read_table
 from heldout.tables.roles import Roles, Task, as_names, group_keys
 from heldout.tables.table import Table
 
@@ -57,8 +60,8 @@ def split(
     Parameters
     ----------
     data
-        A pandas, Polars or Arrow table, a matrix, a path or a glob. With it, the parts do not
-        depend on the order of the rows, and copies stay together.
+        A pandas, Polars or Arrow table, a column, a dense or sparse array, a path or a glob.
+        With it, the parts do not depend on the order of the rows, and copies stay together.
     target, group, time, label_time, stratify
         Names or positions of columns, or arrays with a value for each row. `group` and `stratify`
         take several. Rows that share any one group are linked; `"lat+lon"` is one key.
@@ -80,19 +83,22 @@ def split(
     )
     given = {"target": target, "group": group, "time": time}
     given |= {"label_time": label_time, "stratify": stratify}
-    if data is None:
+    if data is None or _is_no_table(data):
         if test_data is not None or id is not None or drop or near_duplicates:
             raise InputError("id, drop, near_duplicates and test_data need a table to be given.")
         arrays = {role: columns_of(values, role) for role, values in given.items()}
-        plain = Structure.plain(common_length(c for role in arrays.values() for c in role))
-        structure = with_group_arrays(plain, arrays["group"], known_groups)
+        structure = _structure_of_rows(data, arrays, duplicates)
+        structure = with_group_arrays(structure, arrays["group"], known_groups)
         structure = with_time_arrays(
-            structure, arrays["time"], arrays["label_time"], horizon, embargo
+            structure, arrays["time"], arrays["label_time"], horizon, embargo, arrays["target"]
         )
         return _parts(_split_arrays(structure, arrays, options, task, positive))
 
-    reading = reading or ReadOptions()
-    table, names = _with_arrays(read_table(data, reading, as_text=as_names(id)), given)
+    read = partial(open_table, given=given, reading=reading or ReadOptions(), id=id)
+    first = read(data)
+    table, names = with_roles(first, given)
+    if test_data is not None and table is not first:
+        raise InputError("With test_data, name columns that both tables have; give no arrays.")
     labels = names["target"]
     roles = Roles(
         target=labels[0] if len(labels) == 1 else None,
@@ -108,13 +114,26 @@ def split(
     )
     roles, second = without_row_names(roles, table), None
     if test_data is not None:
-        second = read_table(test_data, reading, like=table.layout.columns, as_text=as_names(id))
+        second = read(test_data, like=table.layout.columns)
     linked = _near_links(table, roles) if near_duplicates else None
-    return _parts(
-        split_table(
-            table, roles, options, task=task, positive=positive, second=second, linked=linked
-        )
+    made = split_table(
+        table, roles, options, task=task, positive=positive, second=second, linked=linked
     )
+    late = f"{made.late_rows:,} training labels are not known before the second source begins."
+    return _parts(made, [*([late] if made.late_rows else []), *table.notes])
+
+
+def _is_no_table(data: Any) -> bool:
+    """A sparse matrix, or an array with a picture or a sequence for each row."""
+    return hasattr(data, "tocsr") or len(getattr(data, "shape", ())) > 2
+
+
+def _structure_of_rows(
+    data: Any, arrays: dict[str, list[pl.Series]], duplicates: Duplicates
+) -> Structure:
+    columns = [column for role in arrays.values() for column in role]
+    rows = common_length(columns, None if data is None else data.shape[0])
+    return structure_of_contents(data, arrays["target"], [], duplicates) or Structure.plain(rows)
 
 
 def _split_arrays(
@@ -130,36 +149,11 @@ def _split_arrays(
     return split_rows(structure, labels, target, arrays["stratify"], options)
 
 
-def _with_arrays(table: Table, given: dict[str, Any]) -> tuple[Table, dict[str, tuple[str, ...]]]:
-    """The table with a column for each role that was given as an array, and each role's names."""
-    names: dict[str, tuple[str, ...]] = {}
-    added: list[pl.Series] = []
-    for role, values in given.items():
-        if isinstance(values, int) and -len(table.columns) <= values < len(table.columns):
-            names[role] = (str(values) if str(values) in table.columns else table.columns[values],)
-            continue
-        if values is None or isinstance(values, str) or _are_names(values, table):
-            names[role] = as_names(values)
-            continue
-        columns = columns_of(values, role)
-        names[role] = tuple(f"{role} (array {number + 1})" for number in range(len(columns)))
-        added += map(pl.Series.alias, columns, names[role])
-    if not added:
-        return table, names
-    common_length(added, table.rows)
-    return table.with_columns(read_table(pl.DataFrame(added)).frame()), names
-
-
 def _near_links(table: Table, roles: Roles) -> tuple[Rows, Rows]:
     from heldout.similarity.links import near_links
 
     roles.check(table.columns, table.name)
     return near_links(table.frame(roles.features(table.columns)))
-
-
-def _are_names(values: Any, table: Table) -> bool:
-    is_short_list = isinstance(values, list | tuple) and len(values) <= len(table.columns)
-    return is_short_list and all(isinstance(value, str) for value in values)
 
 
 def _one(names: tuple[str, ...]) -> str | None:
@@ -174,12 +168,13 @@ def _as_text(duration: Duration | None) -> str | None:
     return None if duration is None else str(duration)
 
 
-def _parts(outcome: Outcome | TableSplit) -> Parts:
+def _parts(outcome: Outcome | TableSplit, remarks: Sequence[str] = ()) -> Parts:
     parts, margin = outcome.parts, outcome.margin
     found = {"small-test": margin is not None and margin.small}
     if isinstance(outcome, TableSplit):
         found["duplicate-rows"] = outcome.shared_copies > 0
         found["shared-groups"] = outcome.shared_groups > 0
+        found["time-order"] = outcome.late_rows > 0
     highest = parts.max()
     rows = {
         str(part): np.flatnonzero(parts == part.value) if part <= highest else np.arange(0)
@@ -187,4 +182,5 @@ def _parts(outcome: Outcome | TableSplit) -> Parts:
         if part != Part.FORWARD
     }
     notes = [outcome.why, *([margin.message] if margin else []), *outcome.notes]
+    notes += [Phrase("{remark}", {"remark": remark}) for remark in remarks]
     return Parts(**rows, notes=notes, findings=[code for code in found if found[code]])

@@ -1,6 +1,6 @@
 """The structure of rows that are given as bare arrays, one for each role."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,14 +23,33 @@ def columns_of(values: Any, name: str) -> list[pl.Series]:
         return []
     if isinstance(values, str):
         raise InputError(f"{name}={values!r} names a column, but no table was given.")
+    if isinstance(values, bool):
+        raise InputError(f"{name} takes columns or arrays, but it is {values}.")
     if hasattr(values, "columns"):
-        return [column.alias(f"{name}[{column.name}]") for column in read_table(values).frame()]
+        frame = read_table(values, groups=list(map(str, values.columns))).frame()
+        return [column.alias(f"{name}[{column.name}]") for column in frame]
+    values = values.toarray() if hasattr(values, "toarray") else values
+    if isinstance(values, np.ndarray) and values.dtype.names:
+        return [as_series(values[field], name) for field in values.dtype.names]
     if isinstance(values, np.ndarray) and values.ndim == 2:
         return [as_series(column, name) for column in values.T]
-    if isinstance(values, list | tuple) and len(values) and np.ndim(values[0]):
-        are_rows = len(values) > len(values[0])
-        return [as_series(it, name) for it in (zip(*values, strict=False) if are_rows else values)]
+    if isinstance(values, list | tuple) and len(values) and all(map(_is_array, values)):
+        return _nested_columns(values, name)
     return [as_series(values, name, compact=name in ("target", "y"))]
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or bool(getattr(value, "shape", ()))
+
+
+def _nested_columns(values: Sequence[Any], name: str) -> list[pl.Series]:
+    """A few long arrays are columns, and many short ones are rows."""
+    if len(values) <= len(values[0]):
+        return [as_series(column, name) for column in values]
+    is_key = name.startswith("group") and isinstance(values[0], tuple)
+    if is_key or len(set(map(len, values))) > 1:
+        return [pl.Series(name, ["\0".join(map(str, row)) for row in values])]
+    return [as_series(column, name) for column in zip(*values, strict=True)]
 
 
 def common_length(columns: Iterable[pl.Series], table_rows: int | None = None) -> int:
@@ -67,7 +86,9 @@ def with_time_arrays(
     known: list[pl.Series],
     horizon: Duration | None,
     embargo: Duration | None,
+    labels: list[pl.Series],
 ) -> Structure:
+    """`known` says when each label is known, which a row without one need not."""
     if not time:
         if known or horizon is not None or embargo is not None:
             raise InputError("A horizon, a label time or an embargo needs the time of each row.")
@@ -78,7 +99,7 @@ def with_time_arrays(
     check_times(stamps, stamps.name)
     ends = _canonical_times(known) if known else None
     if ends is not None:
-        check_times(ends, ends.name)
+        check_times(ends, ends.name, labels[0].is_not_null() if len(labels) == 1 else None)
     return with_times(structure, stamps, ends, horizon, embargo)
 
 
@@ -87,4 +108,4 @@ def _canonical_times(columns: list[pl.Series]) -> pl.Series:
         raise InputError(f"A time is one column, but {len(columns)} were given.")
     if columns[0].dtype.is_numeric() or columns[0].is_empty():
         return columns[0].cast(pl.Float64)
-    return read_table(columns[0].to_frame()).frame().to_series()
+    return read_table(columns[0].to_frame(), times=[columns[0].name]).frame().to_series()

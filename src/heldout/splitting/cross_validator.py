@@ -16,8 +16,12 @@ from heldout.splitting.index import group_hash
 from heldout.splitting.options import Duplicates, Duration, Scheme, SplitOptions, parse_duration
 from heldout.splitting.strata import no_strata, quantiles, strata_of
 from heldout.splitting.structure import Structure
+from heldout.tables.frames import to_polars, with_index_levels
+from heldout.tables.labels import encode_labels
+from heldout.tables.names import cols
 from heldout.tables.reading import read_table
-from heldout.tables.roles import Task, as_names, group_keys
+from heldout.tables.roles import Roles, Task, as_names, group_keys
+from heldout.tables.target import Target
 
 
 @dataclass(repr=False, eq=False)
@@ -39,8 +43,8 @@ class Folds:
     stratify, task
         False turns stratifying off. `task="regression"` treats whole numbers as amounts.
     duplicates
-        With `"auto"`, copies in `X` stay together unless groups are given; `"together"` also
-        joins groups that share a row. With `"apart"`, `X` plays no part.
+        With `"auto"`, copies in `X` stay together, and join their groups; `"together"` does so
+        for coincidences too. With `"apart"`, `X` plays no part.
     """
 
     n_splits: int = 5
@@ -82,7 +86,8 @@ class Folds:
         self, X: Any, y: Any = None, groups: Any = None, time: Any = None, label_time: Any = None
     ) -> Iterator[Fold]:
         """The positions of each fold's training rows and held-out rows."""
-        labels = columns_of(y, "y")
+        # A mask or a picture for each row is nothing to stratify by.
+        labels = columns_of(y, "y") if len(getattr(y, "shape", ())) <= 2 else []
         structure = self._structure(X, labels, groups, time, label_time)
         return each_fold(
             structure,
@@ -131,18 +136,19 @@ class Folds:
         known = columns_of(label_time, "label_time") or _named(X, self.label_time)
         rows = None if X is None else X.shape[0] if hasattr(X, "shape") else len(X)
         structure = Structure.plain(common_length([*labels, *keys, *times, *known], rows))
-        grouped = bool(keys) and not self.known_groups
-        if self.duplicates == "together" or (self.duplicates == "auto" and not grouped):
+        # Each group is to have a fold of its own, even if a copy links it to another.
+        by_group = self.scheme == "leave-one-group-out"
+        if self.duplicates == "together" or (self.duplicates == "auto" and not by_group):
             names = [*as_names(self.group), *as_names(self.label_time)]
             structure = structure_of_contents(X, labels, names, self.duplicates) or structure
         structure = with_group_arrays(structure, keys, self.known_groups)
-        return with_time_arrays(structure, times, known, self.horizon, self.embargo)
+        return with_time_arrays(structure, times, known, self.horizon, self.embargo, labels)
 
     def _strata(self, labels: list[pl.Series], rows: int) -> Codes:
         if not labels or not self.stratify:
             return no_strata(rows)
         if self.task == "regression" and len(labels) == 1:
-            return quantiles(labels[0].cast(pl.Float64).to_numpy())
+            return quantiles(encode_labels(labels[0], Target("y", "regression")))
         if self.task is not None:
             labels = [label.cast(pl.String) for label in labels]
         return strata_of(None, None, labels)
@@ -154,9 +160,15 @@ def _named(X: Any, names: str | list[str] | None) -> list[pl.Series]:
         return []
     if not hasattr(X, "columns"):
         raise InputError(f"Folds is to read {names!r} from X, so X must be a frame with names.")
-    table = read_table(X)
-    keys = group_keys(as_names(names), table.columns)
-    frames = {f"X[{'+'.join(key)}]": table.frame(key) for key in keys}
+    pieces = [piece for name in as_names(names) for piece in (name, *name.split("+"))]
+    cells = to_polars(with_index_levels(X, pieces))
+    columns = cells.collect_schema().names()
+    keys = group_keys(names, columns)
+    Roles(groups=keys).check(columns, "X")
+    frames = {
+        f"X[{'+'.join(key)}]": read_table(cells.select(cols(key)), groups=key).frame()
+        for key in keys
+    }
     return [
         (frame.select(group_hash(frame.schema)) if frame.width > 1 else frame)
         .to_series()

@@ -16,7 +16,7 @@ class Parts(Result, frozen=True, kw_only=True, eq=False):
 
     With two sources, the positions of the second follow those of the first. `findings` holds
     the codes of what deserves attention: `small-test`, or, between two sources,
-    `duplicate-rows` and `shared-groups`.
+    `duplicate-rows`, `shared-groups` and `time-order`.
     """
 
     train: "NDArray[Any]"

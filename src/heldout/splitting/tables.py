@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from heldout.errors import InputError, listed
+from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.results import Progress, no_progress
 from heldout.scoring.results import Margin
@@ -34,7 +35,8 @@ from heldout.tables.target import Target
 class TableSplit:
     """With two sources, the rows of the second follow those of the first.
 
-    `shared_copies` and `shared_groups` count the second's rows that are tied to the first.
+    `shared_copies` and `shared_groups` count the second's rows that are tied to the first,
+    and `late_rows` the first's training rows whose label comes after the second's test begins.
     """
 
     target: Target | None
@@ -46,6 +48,7 @@ class TableSplit:
     notes: list[Phrase]
     shared_copies: int
     shared_groups: int
+    late_rows: int
 
     @property
     def keys(self) -> Keys:
@@ -109,9 +112,9 @@ def split_index(
         notes.append(say("Rows of the second source that copy the first: {rows}.", rows=copies))
     if groups:
         notes.append(say("Rows of the second source in a group of the first: {rows}.", rows=groups))
-    return TableSplit(
-        target, index, structure, outcome.parts, outcome.why, outcome.margin, notes, copies, groups
-    )
+    parts, why, margin = outcome.parts, outcome.why, outcome.margin
+    late = _late(structure, parts)
+    return TableSplit(target, index, structure, parts, why, margin, notes, copies, groups, late)
 
 
 def _stacked(
@@ -121,6 +124,11 @@ def _stacked(
         raise InputError(
             f"{second.name} lacks {listed(missing)}. Give both sources the same columns, or "
             "leave these out with --drop."
+        )
+    if roles.target is not None and roles.target not in second.columns:
+        raise InputError(
+            f"The second source lacks the target {roles.target!r}, so it cannot be the test. Leave "
+            "out --test-data, and make predictions for those rows once there is a model."
         )
     # Columns that only the second source has are no features.
     extra = tuple(name for name in second.columns if name not in (*features, roles.target))
@@ -158,6 +166,13 @@ def labels_of(index: pl.DataFrame, target: Target) -> NDArray[Any]:
             second, replace(target, classes=(*target.classes, *others))
         )
     return codes
+
+
+def _late(structure: Structure, parts: PartCodes) -> int:
+    if structure.time is None or structure.source is None:
+        return 0
+    start = structure.time[parts == Part.TEST.value].min()
+    return int(np.count_nonzero(structure.settled()[parts == Part.TRAIN.value] >= start))
 
 
 def _shared(codes: Codes | None, source: Codes | None) -> int:

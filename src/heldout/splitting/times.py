@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, listed
+from heldout.splitting.codes import blocks
 from heldout.splitting.options import Duration, parse_duration
 from heldout.splitting.structure import Structure, Times
 
@@ -77,7 +78,9 @@ def _label_times(
             return None
         ends: Times = times + length_in(horizon, times, "horizon")
         # 0.1 + 0.7 falls just short of 0.8, where the label would seem to be known in time.
-        return ends + 4 * np.spacing(np.abs(ends)) if ends.dtype.kind == "f" else ends
+        for block in blocks(len(ends)) if ends.dtype.kind == "f" else ():
+            ends[block] += 4 * np.spacing(np.abs(ends[block]))
+        return ends
     if known.dtype != time.dtype and known.count():
         raise InputError("The time and the label time must both be dates, or both be numbers.")
     start, end = time.to_physical(), known.cast(time.dtype).to_physical()

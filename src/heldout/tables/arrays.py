@@ -1,6 +1,7 @@
 """One column of values from any array library."""
 
 import json
+import math
 import sys
 from typing import Any
 
@@ -19,10 +20,10 @@ def as_series(values: Any, name: str = "", *, compact: bool = False) -> pl.Serie
     is_text_array = type(values) is np.ndarray and values.dtype.kind == "U" and values.ndim == 1
     if is_text_array and (enum := fixed_width_series(values)) is not None:
         return (enum if compact else enum.cast(pl.String)).alias(name)
-    # Named last, since the methods of a series named like a pattern, `^a$`, find no column.
-    series = _converted(values, name).alias("")
-    if series.dtype.is_float() and series.is_nan().any():
-        series = series.fill_nan(None)
+    series = _converted(values, name)
+    if series.dtype.is_float() and math.isnan(series.sum()):
+        # The methods of a series named like a pattern, `^a$`, find no column.
+        series = series.alias("").fill_nan(None)
     return series.alias(name)
 
 
@@ -39,10 +40,11 @@ def _converted(values: Any, name: str) -> pl.Series:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(values, pandas.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
-    if pandas and isinstance(
-        values, (pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
-    ):
-        return _from_pandas(pandas.Series(values, copy=False))
+    if pandas and isinstance(values, (pandas.Index, pandas.api.extensions.ExtensionArray)):
+        is_nested = isinstance(values, pandas.MultiIndex)
+        values = pandas.Series(values.to_flat_index() if is_nested else values, copy=False)
+    if pandas and isinstance(values, pandas.Series):
+        return _from_pandas(values)
     if type(values).__module__.startswith("pyarrow") and hasattr(values, "type"):
         return pl.Series(values)
     if isinstance(values, (list, tuple, range)) and not any(
@@ -77,6 +79,8 @@ def _from_numpy(values: Any, name: str) -> pl.Series:
 def _from_pandas(values: Any) -> pl.Series:
     """Polars' own `from_pandas` needs pyarrow for anything but plain numbers."""
     dtype = values.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind not in "Oc":
+        return _from_numpy(values.to_numpy(), "")
     if dtype.name == "category":
         categories = as_series(dtype.categories)
         positions = pl.Series(values.cat.codes.to_numpy()).replace(-1, None)
@@ -87,8 +91,6 @@ def _from_pandas(values: Any) -> pl.Series:
         return _from_numpy(values.dt.tz_convert(None), "").dt.replace_time_zone("UTC")
     if dtype.name.startswith("period"):
         return _from_numpy(values.dt.to_timestamp(), "")
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return _from_numpy(values, "")
     return from_objects(values.to_numpy(dtype=object, na_value=None).tolist())
 
 

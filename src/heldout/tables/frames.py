@@ -1,7 +1,7 @@
 """Tables of other libraries, to and from Polars, without needing pyarrow."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,9 +22,8 @@ def to_polars(table: Any) -> pl.DataFrame | pl.LazyFrame:
         return table
     if isinstance(table, pl.DataFrame):
         objects = [name for name, dtype in table.schema.items() if dtype == pl.Object]
-        return table.with_columns(
-            from_objects(table[name].to_list()).alias(name) for name in objects
-        )
+        plain = [from_objects(table[name].to_list()).alias(name) for name in objects]
+        return table.with_columns(plain) if plain else table
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(table, pandas.DataFrame):
         return _from_columns(list(table.columns), [values for _, values in table.items()])
@@ -38,6 +37,15 @@ def to_polars(table: Any) -> pl.DataFrame | pl.LazyFrame:
             names, [from_objects([row.get(name) for row in table]) for name in names]
         )
     return _from_array(table)
+
+
+def with_index_levels(table: Any, names: Iterable[object]) -> Any:
+    """A pandas frame with those levels of its index that are named here as columns."""
+    if not (hasattr(table, "reset_index") and hasattr(table, "columns")):
+        return table
+    wanted = {name for name in names if isinstance(name, str)} - set(table.columns)
+    levels = [name for name in table.index.names if name in wanted]
+    return table.reset_index(levels) if levels else table
 
 
 def to_pandas(frame: pl.DataFrame) -> "pd.DataFrame":

@@ -42,12 +42,14 @@ class Guess:
 
 @dataclass(frozen=True)
 class Guesser:
-    """`like` holds the columns whose kinds are settled already."""
+    """`like` holds the columns whose kinds are settled already. See `read_table` for the rest."""
 
     table: str
     place: Place
     options: ReadOptions
     like: dict[str, Column]
+    groups: Sequence[str] = ()
+    times: Sequence[str] = ()
     name: str = ""
 
     def guess(self, cells: pl.Series) -> Guess:
@@ -73,7 +75,7 @@ class Guesser:
         if kind == "string":
             return self._string(cells, None)
         column = Column(self.name, kind, self.options.missing)
-        if not (cells.dtype.is_integer() or cells.dtype.is_decimal()):
+        if self.name in self.times or not (cells.dtype.is_integer() or cells.dtype.is_decimal()):
             return Guess(column)
         ends: Any = (cells.min(), cells.max())
         is_too_long = max(map(abs, ends)) >= LONGEST_EXACT
@@ -101,9 +103,11 @@ class Guesser:
         if strays and like:
             raise self._misfit(like, rows[best.misfits[0]], strays[0])
         # Among few different values, an odd one may well be a category.
-        if strays and (len(strays) > MOST_STRAYS or texts.n_unique() <= 10 * len(strays)):
+        may_be_lost = len(strays) <= MOST_STRAYS and self.name not in self.groups
+        if strays and (not may_be_lost or texts.n_unique() <= 10 * len(strays)):
             return self._mixed(cells, texts, best, rows)
-        if best.column.kind == "number" and not like and _are_identifiers(texts):
+        may_be_ids = best.column.kind == "number" and not like and self.name not in self.times
+        if may_be_ids and _are_identifiers(texts):
             return self._identifiers(cells, texts)
         gaps = cells.filter(absent).unique().to_list()
         guess = Guess(

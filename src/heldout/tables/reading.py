@@ -32,6 +32,8 @@ def read_table(
     *,
     like: Sequence[Column] = (),
     as_text: Sequence[str] = (),
+    groups: Sequence[str] = (),
+    times: Sequence[str] = (),
     progress: Progress = no_progress,
 ) -> Table:
     """Open a path, a pattern, a list of paths, a pandas, Polars or Arrow table, or a 2-D array.
@@ -39,6 +41,9 @@ def read_table(
     Columns named in `like` get those kinds, and a cell that does not fit is an error. Those in
     `as_text` are ids: they stay text, and only an empty cell is missing. For both, a name that
     differs only in letter case or spacing is taken to mean the same column.
+
+    In `groups`, an `A7` among numbers makes the column text, where it would otherwise be missing.
+    In `times`, digits such as nanoseconds since 1970 are numbers, where they would be ids.
     """
     if isinstance(source, Table):
         return source
@@ -57,7 +62,7 @@ def read_table(
     settled = {name: Column(name, "string", MISSING) for name in options.text}
     settled |= {column.name: column for column in like}
     settled |= {name: Column(name, "string", key=True) for name in as_text}
-    survey = Survey(opened, Guesser(opened.name, opened.place, options, settled))
+    survey = Survey(opened, Guesser(opened.name, opened.place, options, settled, groups, times))
     return Table(opened, survey, progress)
 
 
