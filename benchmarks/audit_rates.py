@@ -10,6 +10,7 @@ audit: by scikit-learn's default gradient boosting, told where the leak is.
 import argparse
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -203,8 +204,8 @@ LEAKS = {
     "product of two + noise": ("target-leak", product_of_two, [0, 0.2]),
     "row number, share unsorted": ("target-leak", sorted_file, [0, 0.04]),
     "groups, effect": ("shared-groups", groups, [0.3, 0.7, 1.5]),
-    "groups in two columns, effect": ("shared-groups", lambda t, e: groups(t, e, pair=True), [0.7, 1.5]),
-    "groups known by name only, effect": ("shared-groups", lambda t, e: groups(t, e, traits=False), [0.7, 1.5]),
+    "groups in two columns, effect": ("shared-groups", partial(groups, pair=True), [0.7, 1.5]),
+    "groups without traits, effect": ("shared-groups", partial(groups, traits=False), [0.7, 1.5]),
     "drift in time, effect": ("time-order", drift, [0.3, 0.7, 1.5]),
     "copied rows, share": ("duplicate-rows", copies, [0.05, 0.15, 0.4]),
     "nearly copied rows, share": ("near-duplicates", lambda t, s: copies(t, s, 0.002), [0.15, 0.4]),

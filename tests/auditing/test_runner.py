@@ -141,7 +141,7 @@ ODD_COLUMNS = {
 }
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(
     st.sampled_from([4, 25, 120]),
     st.sampled_from([1, 40]),

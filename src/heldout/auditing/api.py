@@ -101,14 +101,19 @@ def audit(
 def _tables(
     sources: dict[Part, Any], roles: Roles, group: Names, reading: ReadOptions
 ) -> tuple[dict[Part, pl.DataFrame], Roles]:
-    first = read_table(sources[Part.TRAIN], reading)
+    times = [name for name in (roles.time, roles.label_time) if name is not None]
+    first = read_table(sources[Part.TRAIN], reading, groups=as_names(group), times=times)
     roles = replace(roles, groups=group_keys(group, first.columns))
     roles.check(first.columns, first.name)
     parts = {Part.TRAIN: first.frame()}
     # Labels are read as they come, so that a mismatch is a finding rather than an error.
     like = [column for column in first.layout.columns if column.name != roles.target]
     for part, source in sources.items():
-        table = first if part == Part.TRAIN else read_table(source, reading, like=like)
+        table = (
+            first
+            if part == Part.TRAIN
+            else read_table(source, reading, like=like, groups=as_names(group), times=times)
+        )
         replace(roles, target=None, drop=(), id=None, label_time=None).check(
             table.columns, table.name
         )

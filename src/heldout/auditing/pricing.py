@@ -143,7 +143,7 @@ def price(sample: Sample, held: Positions, leaky: Floats, mended: Floats) -> Cos
     gap = paired_difference(metric, target, truth, *both, Units(group=units))
     # The rows' squared errors can show a difference that a metric of ranks or counts cannot.
     gains = squared_errors(sample, held, mended) - squared_errors(sample, held, leaky)
-    gains = gains if units is None else np.bincount(units, gains)
+    gains = gains if units is None else np.asarray(np.bincount(units, gains), np.float64)
     beyond_noise = (gap.low is not None and gap.low > 0) or surely_positive(gains)
     # A model that is no better than chance even with the leak has gained nothing from it.
     chance = {"r2": 0.0, "roc_auc": 0.5}.get(metric, without)
