@@ -35,12 +35,13 @@ class Table:
     text: str | int | None = None
 
 
+ROW_NAMES = "column_1"  # Row numbers, which a study made from the file leaves out by itself.
 TABLES = {
     "bank": Table("bank-additional.csv", "y", drop=("duration",)),
     "wine": Table("winequality-white.csv", "quality"),
     "sms": Table("SMSSpamCollection", 0, text=1),
     "parkinsons": Table("parkinsons_updrs.data", "total_UPDRS", "subject#", drop=("motor_UPDRS",)),
-    "occupancy": Table("occupancy/datatraining.txt", "Occupancy", time="date"),
+    "occupancy": Table("occupancy/datatraining.txt", "Occupancy", time="date", drop=(ROW_NAMES,)),
     "seoul": Table("SeoulBikeData.csv", "Rented Bike Count", time="Date"),
     "mammography": Table("mammography.csv", -1),
     "waimai": Table("waimai_10k.csv", "label", text="review"),
@@ -105,11 +106,12 @@ def run_flaml(name: str, folder: Path, seconds: float) -> None:
     is_amount = y.nunique() > 20
     task, metric = ("regression", "rmse") if is_amount else ("classification", "log_loss")
     search = AutoML(task=task, metric=metric, time_budget=seconds, seed=0, verbose=0)
-    search.fit(X, y.to_numpy(), **splitting)
+    classes, codes = np.unique(y.to_numpy(), return_inverse=True)
+    search.fit(X, y.to_numpy() if is_amount else codes, **splitting)
     if is_amount:
         columns = {"prediction": search.predict(test)}
     else:
-        chances = zip(search.classes_, search.predict_proba(test).T, strict=True)
+        chances = zip(classes[search.classes_], search.predict_proba(test).T, strict=True)
         columns = {f"probability_{label}": chance for label, chance in chances}
     pd.DataFrame({ROW: ids, **columns}).to_csv(folder.parent / "flaml.csv", index=False)
 

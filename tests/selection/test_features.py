@@ -72,6 +72,12 @@ def test_one_wild_value_or_a_huge_offset_loses_no_detail():
     assert (np.diff(views.trees[1:], axis=0) > 0.005).all()
 
 
+def test_a_trend_in_the_odds_is_not_followed_past_the_training_rows():
+    time = np.arange(100.0)
+    features, views = fitted({"t": time}, time=time)
+    assert features.transform(pl.DataFrame({"t": [500.0]})).dense == views.dense.max()
+
+
 def test_dates_give_the_day_of_the_week():
     days = [datetime(2020, 1, 1) + timedelta(days=n) for n in range(200)]
     selection, _ = searched(

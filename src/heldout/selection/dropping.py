@@ -18,11 +18,13 @@ _BEHIND_THE_BEST = 0.25, 3.0
 def is_hopeless(
     judge: Judge, known: Sequence[Tried], learner: str, fold: int, values: Array
 ) -> bool:
+    if not np.ptp(judge.truth[judge.fold(fold)]):
+        return False
     finished = best_first(known)
     kin = [tried for tried in finished if tried.learner == learner]
     rivals = [(kin[:1], _BEHIND_ITS_KIND), (finished[:1], _BEHIND_THE_BEST)]
     return any(
-        _is_behind(judge, fold, values, rival.values[judge.fold(fold)], *margins)
+        _is_behind(judge, fold, values, rival.values, *margins)
         for best, margins in rivals
         for rival in best
         if rival.values is not None
@@ -32,17 +34,23 @@ def is_hopeless(
 def rival_loss(known: Sequence[Tried], fold: int) -> float | None:
     """The loss in this fold that a network must have a prospect of reaching."""
     best = best_first(known)[:1]
-    return best[0].trial.losses[fold] * (1 + _BEHIND_THE_BEST[0]) if best else None
+    return (
+        max(best[0].trial.losses[fold], best[0].rank[1]) * (1 + _BEHIND_THE_BEST[0])
+        if best
+        else None
+    )
 
 
 def _is_behind(
-    judge: Judge, fold: int, ours: Array, theirs: Array, share: float, errors: float
+    judge: Judge, fold: int, ours: Array, rival: Array, share: float, errors: float
 ) -> bool:
-    truth = judge.truth[judge.fold(fold)]
-    their_losses = row_losses(theirs, truth)
+    rows, all_losses = judge.fold(fold), row_losses(rival, judge.truth)
+    truth, theirs, their_losses = judge.truth[rows], rival[rows], all_losses[rows]
+    # In an easy fold, a large share of the loss is next to nothing.
+    usual_loss = max(their_losses.mean(), all_losses.mean())
     deficits = row_losses(ours, truth) - their_losses
     # Squared errors differ by twice the share that their roots do.
-    margin = share * (2 if ours.ndim == 1 else 1) * their_losses.mean()
+    margin = share * (2 if ours.ndim == 1 else 1) * usual_loss
     if deficits.mean() <= max(margin, errors * deficits.std() / np.sqrt(len(truth))):
         return False
     return judge.loss_on(fold, ours) >= judge.loss_on(fold, theirs)

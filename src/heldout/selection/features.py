@@ -44,6 +44,8 @@ class Features:
     """For each category, how many of its levels have a 0/1 column in the dense view."""
     knots: list[Array] = field(default_factory=list)
     """For each number, the ends of its ramps."""
+    bounds: tuple[Array, Array] | None = None
+    """If set, the dense view's numbers are held within these."""
     effects: dict[tuple[str, str], Array] = field(default_factory=dict)
     """By column and kind: weights that turn its levels or its words into expected outcomes."""
 
@@ -59,6 +61,11 @@ class Features:
     def sources(self) -> list[str]:
         """The table's column behind each column of the trees' view."""
         return [name for name, _ in self._tree_columns()]
+
+    @property
+    def scaled_columns(self) -> int:
+        """How many columns of numbers and expected outcomes both views begin with."""
+        return len(self.numbers) + sum(weights.shape[1] for weights in self.effects.values())
 
     @property
     def word_effect_columns(self) -> Array:
@@ -110,12 +117,14 @@ class Views:
     def dense(self) -> Array:
         """Scaled numbers with medians for the missing, then marks for those and for levels."""
         features = self.features
-        count = len(features.numbers) + sum(w.shape[1] for w in features.effects.values())
+        count = features.scaled_columns
         gappy = [at for at, number in enumerate(features.numbers) if number.has_missing]
         width = count + len(gappy) + sum(features.marked)
         matrix = np.zeros((len(self), max(width, 1)), np.float32)
         np.copyto(matrix[:, :count], self.trees[:, :count], where=~np.isnan(self.trees[:, :count]))
         matrix[:, count : count + len(gappy)] = np.isnan(self.trees[:, gappy])
+        if features.bounds:
+            np.clip(matrix[:, :count], *features.bounds, out=matrix[:, :count])
         start = count + len(gappy)
         for levels, codes in zip(features.marked, self._codes, strict=True):
             rows = np.flatnonzero((codes != UNKNOWN) & (codes < levels))
@@ -186,6 +195,10 @@ def fit_features(
             if folds:
                 features.effects[key], values = cross_fitted(learn, matrix, outcomes, folds)
                 effects.append(values)
+    if classes and structure.time is not None:
+        # Odds that follow a trend beyond the training rows soon become false certainty.
+        scaled = np.nan_to_num(views.trees[:, : features.scaled_columns])
+        features.bounds = scaled.min(axis=0), scaled.max(axis=0)
     return features, views
 
 

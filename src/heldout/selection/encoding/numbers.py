@@ -26,7 +26,10 @@ _READINGS: dict[str, Callable[[pl.Series], pl.Series]] = {
     "weekday": lambda column: column.dt.weekday(),
     "hour": lambda column: column.dt.hour() + column.dt.minute() / 60,
 }
-_DATE_READINGS: tuple[str, ...] = ("time", "month", "day", "weekday", "hour")
+# The days that rows must span for each reading of a date. Until a cycle has come round again,
+# a place in it only stands for the time, and misleads when the cycle starts afresh.
+_DAYS_NEEDED = {"time": 0, "month": 366, "day": 62, "weekday": 14, "hour": 1}
+_MICROSECONDS_A_DAY = 86_400e6
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,13 @@ class Number:
 
 def learn_numbers(name: str, column: pl.Series) -> list[Number]:
     """The readings of a column that vary among these rows."""
-    readings = _DATE_READINGS if column.dtype == pl.Datetime else ("value",)
-    if column.dtype == pl.String:
-        readings = ("digits",) if holds_numbers(column) else ("length",)
+    readings = ["value"]
+    if column.dtype == pl.Datetime:
+        times = _read(column.drop_nulls(), "time")
+        days = np.ptp(times) / _MICROSECONDS_A_DAY if len(times) else 0
+        readings = [reading for reading, needed in _DAYS_NEEDED.items() if days >= needed]
+    elif column.dtype == pl.String:
+        readings = ["digits" if holds_numbers(column) else "length"]
     return [number for reading in readings if (number := _learn(name, column, reading))]
 
 
