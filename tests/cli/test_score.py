@@ -119,3 +119,10 @@ def test_plan_for_a_study(cli, table):
 def test_a_report_is_written(cli, table, tmp_path):
     assert scored(cli, "--probability", "new", "--report", "r.md", "--lang", "en").code == 0
     assert "ROC AUC" in (tmp_path / "r.md").read_text()
+
+
+def test_columns_found_by_themselves_are_named(cli, table, tmp_path):
+    table.rename({"new": "PROBABILITY CANCER", "*": "Prediction"}).write_csv(tmp_path / "p.csv")
+    finished = scored(cli, "--json")
+    assert "Scoring 'Prediction', 'PROBABILITY CANCER'" in finished.err
+    assert finished.json["metrics"]["roc_auc"]["value"] > 0.5

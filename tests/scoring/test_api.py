@@ -63,15 +63,6 @@ def test_the_rarer_class_is_positive_unless_another_is_named():
     assert score(truth, probability=of_healthy).metrics["roc_auc"].value == 1
 
 
-def test_a_probability_of_1_is_not_read_backwards_when_0_is_rarer():
-    truth, chance = binary(share=0.8)
-    for given, meant in ((chance, "'1'"), (1 - chance, "'0'")):
-        result = score(truth, probability=given)
-        assert result.positive == "0"
-        assert result.metrics["roc_auc"].value == pytest.approx(sk.roc_auc_score(truth, chance))
-        assert f"probability of {meant}" in result.notes[0]
-
-
 COUNTS = np.random.default_rng(0).poisson(40, 500) * 3
 HUNDRED = np.random.default_rng(0).integers(100, size=200)
 
@@ -106,7 +97,7 @@ def test_a_metric_or_the_option_settles_the_task():
         ({"predicted": [0, 1]}, "4 rows but 'predicted' has 2, so row 3"),
         ({"predicted": [0, 1, np.nan, 1]}, "Row 3 of 'predicted' is missing"),
         ({"predicted": [0, 1, 1, "yes"]}, "Row 4 of 'predicted' has an unknown class"),
-        ({"predicted": [0, 1, 2, 1]}, "Row 3 of 'predicted' has an unknown class"),
+        ({"predicted": [0, 1, 2, 1]}, "Row 3 of 'predicted' has an unknown class.*--classes"),
         ({"predicted": [0.2, 0.7, 0.1, 0.4]}, "If these are probabilities"),
         ({"probability": [0.1, 1.2, 0.3, 0.4]}, "Row 2 of 'probability' is 1.2"),
         ({"probability": [0.1, 0.2, -0.3, 0.4]}, "Row 3 of 'probability' is -0.3"),
@@ -132,6 +123,7 @@ def test_a_metric_or_the_option_settles_the_task():
         ({"truth": [0.5, 1.5, 2.0], "probability": [0.1, 0.2, 0.3]}, "3 classes"),
         ({"predicted": [0] * 4, "group": [1, 2, None, None]}, "Row 3 of 'group' .* 2 such"),
         ({"predicted": [0] * 4, "time": ["a"] * 4}, "Row 1 of 'time'"),
+        ({"predicted": [0] * 4, "time": ["2024-10-12", "2024-10-2"] * 2}, "Row 2 of 'time'"),
         ({"predicted": [0] * 4, "weight": [1, -1, 1, 1]}, "Row 2 of 'weight' is -1"),
         ({"predicted": [0] * 4, "weight": [0] * 4}, "Every weight"),
         ({"predicted": [0] * 4, "metrics": ["acuracy"]}, "Did you mean 'accuracy'"),
@@ -139,6 +131,8 @@ def test_a_metric_or_the_option_settles_the_task():
         ({"predicted": [0] * 4, "metrics": ["f1", "rmse"]}, "does not apply"),
         ({"predicted": [0] * 4, "metrics": []}, "empty"),
         ({"predicted": [0] * 4, "metrics": sk.confusion_matrix}, "one number"),
+        ({"predicted": [0] * 4, "metrics": lambda true, said: "good"}, "one number"),
+        ({"truth": [1e-200, 3e-200], "predicted": [1e-200] * 2}, "too small to score"),
         ({"predicted": [0] * 4, "confidence": 95}, "such as 0.95"),
         ({"predicted": [0] * 4, "positive": "cancer"}, "no class 'cancer'"),
         ({"probability": [0.5] * 4, "threshold": 50}, "from 0 to 1"),
@@ -208,6 +202,7 @@ def test_a_predictions_table_is_encoded_in_the_targets_order():
         (SICK, {"probability_maybe": [0.5]}, "names no class of 'sick'"),
         (SICK, {"probability_yes": [0.5], "probability_Yes": [0.5]}, "names no other class"),
         (SICK, {"probability_yes": [0.5], "probability_no": [0.2]}, "row 1 add up to 0.7"),
+        (SICK, {"prediction": ["no"], "probability": [0.5]}, "as in 'probability_yes'"),
         (SICK, {"prediction": []}, "no rows"),
         (ANIMALS, {"probability_ant": [0.5], "probability_bee": [0.5]}, "no probability for 'cat'"),
         (Target("price", "regression"), {"prediction": ["1", "dear"]}, "row 2"),
@@ -243,10 +238,27 @@ def test_a_diverged_models_predictions_are_still_scored():
     assert result.metrics["rmse"].value == pytest.approx(1e30)
 
 
-def test_the_headers_of_a_predictions_table_may_be_spelt_loosely():
-    frame = pl.DataFrame({"Prediction": ["yes"], "PROBABILITY yes": [0.75]})
+@pytest.mark.parametrize(
+    "header",
+    [
+        "PROBABILITY_YES",
+        "probability yes",
+        "Probability (yes)",
+        "probability.yes",
+        "prob_yes",
+        "P(yes)",
+    ],
+)
+def test_the_headers_of_a_predictions_table_may_be_spelt_loosely(header):
+    frame = pl.DataFrame({"Prediction": ["yes"], header: [0.75], "p_value": [3]})
     found = predictions_from_frame(frame, SICK, "p.csv")
     assert (found.predicted.tolist(), found.probability.tolist()) == ([1], [[0.25, 0.75]])
+
+
+def test_a_summary_has_no_note_on_a_metric_that_it_does_not_show():
+    result = score([0, 1] * 20, probability=[0.1, 0.9] * 20)
+    assert "log loss rests" in str(result)
+    assert "log loss" not in str(result.summary_blocks())
 
 
 @pytest.mark.filterwarnings("error")

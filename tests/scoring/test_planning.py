@@ -108,3 +108,13 @@ def test_the_margin_of_time_ordered_rows_is_a_best_case_until_it_is_measured():
     assert (
         "best case" not in expected_margin(NUMBERS, 2000, timed=True, validation=validation).message
     )
+
+
+def test_a_planned_margin_stays_within_what_a_share_can_have():
+    rows = plan(margin=0.05, expected=0.999).rows
+    perfect = score([0, 1] * rows, [0, 1] * rows).metrics["recall"]
+    assert (perfect.high - perfect.low) / 2 == pytest.approx(0.05, abs=0.001)
+    assert plan(rows=rows, expected=0.999).margin == pytest.approx(0.05, abs=0.001)
+    assert plan("recall", rows=100, positive_share=0.001).margin == 0.5
+    with pytest.raises(InputError, match="fewer than 2 groups"):
+        plan(rows=10, group_size=50)

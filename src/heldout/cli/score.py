@@ -86,6 +86,7 @@ def score(
     columns = PredictionTable(
         table, truth, predicted or [], probability or [], group, (time, weight, by)
     )
+    show_notes(columns.notes)
     said, chances = columns.models()
     shared: dict[str, Any] = {
         "positive": positive,

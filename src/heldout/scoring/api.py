@@ -68,16 +68,9 @@ def score(
     detail
         Add the confusion matrix, each class's scores and the curves; so unless `metrics` is given.
     """
-    job = _job(
-        truth,
-        {"": (predicted, probability)},
-        (group, time, weight),
-        positive,
-        metrics,
-        task,
-        classes,
-    )
     goal = threshold_goal(min_recall, min_precision, best_f1)
+    models, is_cut = {"": (predicted, probability)}, (threshold, goal) != (None, None)
+    job = _job(truth, models, (group, time, weight), positive, metrics, task, classes, is_cut)
     cut, notes = _threshold(job.data, "", job.units, threshold, goal)
     result = evaluate(
         job.data.target,
@@ -124,8 +117,9 @@ def compare(
     models = {name: (said.get(name), chances.get(name)) for name in {**said, **chances}}
     if len(models) < 2:
         raise InputError("A comparison needs two models or more: {'old': ..., 'new': ...}.")
-    job = _job(truth, models, (group, time, weight), positive, metrics, task, classes, metric)
     goal = threshold_goal(min_recall, min_precision, best_f1)
+    declared, is_cut = (group, time, weight), (threshold, goal) != (None, None)
+    job = _job(truth, models, declared, positive, metrics, task, classes, is_cut, metric)
     cuts = {name: _threshold(job.data, name, job.units, threshold, goal) for name in models}
     result = compare_predictions(
         job.data.target,
@@ -167,6 +161,7 @@ def _job(
     metrics: Metrics | None,
     task: Task | None,
     classes: Sequence[object] | None,
+    is_cut: bool,
     compared: str | None = None,
 ) -> _Job:
     true = column(truth, "truth")
@@ -175,7 +170,8 @@ def _job(
     implied = {
         "regression" in METRICS[name].tasks for name in (*named, compared) if name in METRICS
     }
-    data = encode(true, raw, task, positive, classes, implied.pop() if len(implied) == 1 else None)
+    regression = implied.pop() if len(implied) == 1 else None
+    data = encode(true, raw, task, positive, classes, regression, is_cut)
     units = units_of(*declared, len(true))
     wanted: list[Wanted] = [
         own_metric(name, function, data.target, data.truth, units.weight, true.dtype)
@@ -214,12 +210,4 @@ def _threshold(
 
 
 def _noted(result: Score, notes: Sequence[Phrase]) -> Score:
-    auc = result.metrics.get("roc_auc")
-    if result.task == "binary" and auc and auc.high is not None and auc.high < 0.5:
-        backwards = say(
-            "The probabilities rank the rows backwards. If they are not those of {label}, "
-            "name the class they are of with --positive.",
-            label=repr(result.positive),
-        )
-        notes = [backwards, *notes]
     return replace(result, notes=[*dict.fromkeys(notes), *result.notes])

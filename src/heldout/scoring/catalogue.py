@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from heldout.errors import InputError, unknown_name
+from heldout.phrases import Phrase, say
 from heldout.tables.roles import Task
 
 _CLASSES: tuple[Task, ...] = ("binary", "multiclass")
@@ -80,6 +81,11 @@ def leading_metrics(task: Task, skewed: bool) -> tuple[str, ...]:
     if skewed:
         return ("precision", "recall", "average_precision", "roc_auc", "accuracy")
     return ("accuracy", "precision", "recall", "roc_auc")
+
+
+def thin_log_loss() -> Phrase:
+    """The one caution that is about a single metric, and so is shown only beside it."""
+    return say("The log loss rests on a few rows, so its interval may be too narrow.")
 
 
 def display_name(name: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from heldout.phrases import Phrase, say
+from heldout.scoring.catalogue import thin_log_loss
 from heldout.scoring.design import Design
 from heldout.scoring.inputs import Units
 from heldout.scoring.intervals import Judged
@@ -84,5 +85,5 @@ def _rare_losses(sample: Sample, judged: Mapping[str, Judged]) -> Phrase | None:
     if not dominated:
         return None
     if sample.target.classes:
-        return say("The log loss rests on a few rows, so its interval may be too narrow.")
+        return thin_log_loss()
     return say("A few very large errors dominate, so the intervals may be too narrow.")

@@ -1,17 +1,19 @@
 """Users' columns from any array library, checked against each other and encoded."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
+import msgspec
 import numpy as np
 import polars as pl
 
-from heldout.errors import InputError, listed, unknown_name
-from heldout.phrases import Phrase, say
+from heldout.errors import InputError, unknown_name
+from heldout.phrases import Phrase
 from heldout.scoring import frames
-from heldout.scoring.guessing import Labels, conventional_yes, is_regression, labels_of
-from heldout.scoring.inputs import Array, Predictions, Units, positive_code
+from heldout.scoring.chances import Chances
+from heldout.scoring.guessing import conventional_yes, is_regression, labels_of
+from heldout.scoring.inputs import Array, Predictions, Units
 from heldout.tables.arrays import as_series, factorize
 from heldout.tables.labels import encode_labels, label_text
 from heldout.tables.roles import Task
@@ -20,11 +22,8 @@ from heldout.tables.target import Target
 
 @dataclass(frozen=True)
 class RawModel:
-    """One model's columns. `labelled` says that the probabilities are named by class."""
-
     predicted: pl.Series | None
-    chances: list[pl.Series]
-    labelled: bool
+    chances: Chances
 
 
 @dataclass(frozen=True)
@@ -53,13 +52,15 @@ def raw_model(predicted: Any, probability: Any, rows: int, model: str) -> RawMod
     if predicted is None and probability is None:
         raise InputError("There is nothing to score. Give `predicted`, `probability`, or both.")
     said = None if predicted is None else column(predicted, model or "predicted", rows)
+    if said is not None and model:
+        said = said.alias(model)
     if probability is None:
-        return RawModel(said, [], False)
+        return RawModel(said, Chances([], False))
     named, labelled = _named_chances(probability, model or "probability")
     if not named:
         raise InputError("`probability` has no columns. Give one for each class, or leave it out.")
     chances = [column(values, name, rows).alias(name) for name, values in named]
-    return RawModel(said, chances, labelled)
+    return RawModel(said, Chances(chances, labelled))
 
 
 def encode(
@@ -69,8 +70,9 @@ def encode(
     positive: object,
     classes: Sequence[object] | None,
     regression: bool | None,
+    cut: bool,
 ) -> Encoded:
-    """`regression` is what the chosen metrics imply, if anything."""
+    """`regression` is what the chosen metrics imply, if anything; `cut`, that a threshold comes."""
     if task is not None and task not in get_args(Task):
         raise unknown_name("task", task, get_args(Task))
     if truth.is_empty():
@@ -78,7 +80,7 @@ def encode(
     if truth.has_nulls():
         raise frames.missing_at(truth)
     said = [model.predicted.alias("") for model in models.values() if model.predicted is not None]
-    has_chances = any(model.chances for model in models.values())
+    has_chances = any(model.chances.columns for model in models.values())
     if task is not None or regression is None:
         signs = task or has_chances or positive is not None or classes is not None
         regression = task == "regression" if signs else is_regression(truth.alias(""), said)
@@ -94,9 +96,15 @@ def encode(
     order = recoded if len(recoded) == len(set(recoded)) == len(labels.target.classes) else None
     if classes is not None:
         order = frames.encoded(column(list(classes), "classes"), labels.target)
-    reader = _ChanceReader(labels, codes, order, positive is not None, [*labels.notes])
-    predictions = {name: reader.read(model) for name, model in models.items()}
-    return Encoded(labels.target, codes, predictions, reader.notes)
+    is_named = positive is not None
+    target = _for_threshold(labels.target, models) if cut and not is_named else labels.target
+    predictions, notes = {}, [*labels.notes]
+    for name, model in models.items():
+        chances = model.chances
+        read = chances.read(target, is_named, order) if chances.columns else Predictions()
+        predictions[name] = _with_classes(model, target, read)
+        notes += chances.notes(target, is_named, codes)
+    return Encoded(target, codes, predictions, notes)
 
 
 def units_of(group: Any, time: Any, weight: Any, rows: int) -> Units:
@@ -130,113 +138,59 @@ def _named_chances(probability: Any, role: str) -> tuple[list[tuple[str, Any]], 
 
 def _implied_classes(truth: pl.Series, models: Mapping[str, RawModel]) -> list[object]:
     """A model may know classes that these rows lack; its probability columns tell which."""
-    model = max(models.values(), key=lambda model: len(model.chances))
-    if len(model.chances) < 2:
+    chances = max((model.chances for model in models.values()), key=lambda c: len(c.columns))
+    count = len(chances.columns)
+    if count < 2:
+        # A truth of one class learns the other's name from `probability_<class>`.
+        names = [each.name for each in chances.columns if frames.is_probability(each.name)]
+        lone = chances.labelled and names and truth.alias("").n_unique() == 1
+        return [frames.class_in_name(names[0])] if lone else []
+    distinct = set(label_text(truth.alias("").unique()))
+    if count <= len(distinct):
         return []
-    distinct = label_text(truth.alias("").unique())
-    if len(model.chances) <= len(distinct):
-        return []
-    if model.labelled:
-        return [frames.class_in_name(values.name) for values in model.chances]
-    numbers = [str(number) for number in range(len(model.chances))]
-    return [*numbers] if set(distinct) <= set(numbers) else []
+    if chances.labelled:
+        names = [values.name for values in chances.columns]
+        return [name if name in distinct else frames.class_in_name(name) for name in names]
+    # With both ends missing from the truth, the columns may count from 0 or from 1.
+    numberings = ([str(number) for number in range(first, first + count)] for first in (0, 1))
+    fitting = [numbers for numbers in numberings if distinct <= set(numbers)]
+    return [*fitting[0]] if len(fitting) == 1 else []
 
 
 def _as_numbers(truth: pl.Series, models: Mapping[str, RawModel]) -> Encoded:
     target = Target(truth.name, "regression")
     predictions = {}
     for name, model in models.items():
-        if model.chances or model.predicted is None:
+        if model.chances.columns or model.predicted is None:
             raise frames.no_classes(target)
         predictions[name] = Predictions(frames.encoded(model.predicted, target))
-    return Encoded(target, frames.encoded(truth, target), predictions, [])
-
-
-@dataclass(frozen=True)
-class _ChanceReader:
-    """Matches probability columns with classes. `order` is that of columns without names."""
-
-    labels: Labels
-    truth: Array
-    order: Array | None
-    positive_named: bool
-    notes: list[Phrase]
-
-    def read(self, model: RawModel) -> Predictions:
-        target = self.labels.target
-        predicted = None if model.predicted is None else self._classes(model.predicted)
-        if not model.chances:
-            return Predictions(predicted)
-        if len(model.chances) == 1 and target.task == "binary":
-            return Predictions(predicted, self._of_positive(model.chances[0], model.labelled))
-        codes = (
-            frames.classes_named(model.chances, target) if model.labelled else self._order(model)
+    numbers = frames.encoded(truth, target)
+    if 0 < max(numbers.max(), -numbers.min()) < frames.SMALLEST:
+        raise InputError(
+            f"Every value of {truth.name!r} is too small to score (the limit is "
+            f"{frames.SMALLEST:g}). Change the units."
         )
-        return Predictions(predicted, frames.probabilities(model.chances, codes, target))
-
-    def _classes(self, predicted: pl.Series) -> Array:
-        try:
-            return frames.encoded(predicted, self.labels.target)
-        except InputError as error:
-            if len(self.labels.target.classes) == 2 or "unknown class" not in str(error):
-                raise
-            raise InputError(
-                f"{error} If it is a real class, name them all with --classes."
-            ) from None
-
-    def _order(self, model: RawModel) -> list[int]:
-        classes = self.labels.target.classes
-        order = list(range(len(classes))) if self.order is None else self.order.tolist()
-        if not len(model.chances) == len(classes) == len(set(order)) == len(order):
-            raise InputError(
-                f"There are {len(model.chances):,} columns of probabilities for {len(classes):,} "
-                f"classes ({listed(classes)}). Give one for each class, named by class or in "
-                "the order that `classes` gives."
-            )
-        return order
-
-    def _of_positive(self, values: pl.Series, labelled: bool) -> Array:
-        target, chance = self.labels.target, frames.chances_in(values)
-        meant = _class_of_name(values.name, target, labelled)
-        if meant is None:
-            meant = self._meant_without_a_name(values.name, chance)
-        return chance if meant == positive_code(target) else 1 - chance
-
-    def _meant_without_a_name(self, name: str, chance: Array) -> int:
-        """The positive class, unless that is a 0 or a no: by custom the column is then of 1."""
-        target = self.labels.target
-        positive, yes = positive_code(target), conventional_yes(target.classes)
-        if self.positive_named or yes is None or yes == positive:
-            return positive
-        meant = positive if _clearly_follows(chance, self.truth == positive) else yes
-        self.notes.append(
-            say(
-                "{column} is read as the probability of {label}. "
-                "To be sure, name the positive class.",
-                column=repr(name),
-                label=repr(target.classes[meant]),
-            )
-        )
-        return meant
+    return Encoded(target, numbers, predictions, [])
 
 
-def _class_of_name(name: str, target: Target, labelled: bool) -> int | None:
-    if not labelled and not frames.is_probability(name):
-        return None
+def _with_classes(model: RawModel, target: Target, chances: Predictions) -> Predictions:
+    if model.predicted is None:
+        return chances
     try:
-        code = int(encode_labels(pl.Series([frames.class_in_name(name)]), target)[0])
-    except InputError:
-        return None
-    return code if code >= 0 else None
+        return replace(chances, predicted=frames.encoded(model.predicted, target))
+    except InputError as error:
+        if "unknown class" not in str(error) or "are probabilities" in str(error):
+            raise
+        raise InputError(f"{error} If it is a real class, name them all with --classes.") from None
 
 
-def _clearly_follows(chance: Array, members: Array) -> bool:
-    """Far beyond luck, or the choice of reading would flatter a useless model."""
-    step = len(chance) // 100_000 + 1
-    chance, members = chance[::step], members[::step]
-    spread = chance.std() * members.std()
-    correlation = (chance - chance.mean()) @ members / len(chance) / spread if spread else 0
-    return bool(correlation > min(0.8, 4 / len(chance) ** 0.5))
+def _for_threshold(target: Target, models: Mapping[str, RawModel]) -> Target:
+    """A threshold on the probability of a yes is meant for the yes, even if a no is rarer."""
+    yes = conventional_yes(target.classes)
+    meant = {model.chances.lone_class(target, False) for model in models.values()}
+    if yes is None or meant != {yes}:
+        return target
+    return msgspec.structs.replace(target, positive=target.classes[yes])
 
 
 def _complete(values: pl.Series) -> pl.Series:
@@ -248,12 +202,12 @@ def _complete(values: pl.Series) -> pl.Series:
 def _times(values: pl.Series) -> Array:
     if values.dtype.is_numeric() or values.dtype.is_temporal():
         return values.alias("").to_physical().to_numpy()
-    # Only year-first dates are safe to read without being told their format.
+    # Only year-first, zero-padded dates sort as text, and need no format to be told.
     text = values.alias("").cast(pl.String)
     numbers = text.cast(pl.Float64, strict=False)
     if not numbers.has_nulls():
         return numbers.to_numpy()
-    year_first = text.str.contains(r"^\d{4}[-/]\d\d")
+    year_first = text.str.contains(r"^\d{4}[-/]\d\d([-/]\d\d([ T]\d\d.*)?)?$")
     if not year_first.all():
         row = int((~year_first).arg_true()[0])
         raise InputError(

@@ -160,7 +160,7 @@ def _moments(falls: Field) -> tuple[float, float]:
 
 def _with_memory(spread: Spread | None, pieces: Deviations | None) -> Spread | None:
     """Add the covariance between neighbouring blocks, as an AR(1) series of pieces has it."""
-    if spread is None or pieces is None or not pieces.falls.values.any():
+    if spread is None or pieces is None or not _moments(pieces.falls)[0]:
         return spread
     values = pieces.falls.values
     # A short series understates its correlation by (1 + 3r) / n; noise hides about 3r / n more.

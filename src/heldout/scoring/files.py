@@ -25,8 +25,9 @@ class PredictionTable:
         group: str | None,
         others: Sequence[str | None],
     ) -> None:
-        if not predicted and not probability:
-            predicted, probability = _by_convention(table)
+        unasked = not predicted and not probability
+        if unasked:
+            predicted, probability = _by_convention(table, truth)
         self._predicted = predicted
         self._chances = {name: _columns_of(name, table, truth) for name in probability}
         self._group = group_keys(group, table.columns)[0] if group else ()
@@ -37,6 +38,8 @@ class PredictionTable:
                 raise unknown_name("column", name, table.columns, table.name)
         if truth in (*predicted, *chances):
             raise InputError(f"{truth!r} is the truth, so it cannot also be a model's prediction.")
+        advice = "Name other columns with --predicted or --probability."
+        self.notes = [f"Scoring {listed([*predicted, *chances])}. {advice}"] if unasked else []
         self._frame = table.frame(list(dict.fromkeys(needed)))
         self.truth = self._frame.get_column(truth)
 
@@ -72,7 +75,10 @@ class PredictionTable:
         if self._chances[option] == [option]:
             return self.column(option)
         return {
-            PROBABILITY + class_in_name(name.removeprefix(option)): self.column(name)
+            PROBABILITY
+            + (
+                class_in_name(name) if option == PROBABILITY else name.removeprefix(option)
+            ): self.column(name)
             for name in self._chances[option]
         }
 
@@ -81,10 +87,11 @@ class PredictionTable:
         return set(label_text(self.truth.alias("").drop_nulls().unique())) <= named
 
 
-def _by_convention(table: Table) -> tuple[list[str], list[str]]:
-    predicted = [name for name in table.columns if folded(name) in (PREDICTION, "predicted")][:1]
-    probability = [name for name in table.columns if folded(name) == "probability"][:1]
-    if any(map(is_probability, table.columns)):
+def _by_convention(table: Table, truth: str) -> tuple[list[str], list[str]]:
+    names = [name for name in table.columns if name != truth]
+    predicted = [name for name in names if folded(name) in (PREDICTION, "predicted")][:1]
+    probability = [name for name in names if folded(name) == "probability"][:1]
+    if any(map(is_probability, names)):
         probability = [PROBABILITY]
     if not predicted and not probability:
         raise InputError(
@@ -97,7 +104,9 @@ def _by_convention(table: Table) -> tuple[list[str], list[str]]:
 def _columns_of(option: str, table: Table, truth: str) -> list[str]:
     """The column of this name; or, for a prefix such as `probability_`, one for each class."""
     if option == PROBABILITY:
-        return [name for name in table.columns if is_probability(name)] or [option]
+        return [name for name in table.columns if is_probability(name) and name != truth] or [
+            option
+        ]
     if option in table.columns or not option.endswith(("_", ".", ":", "-")):
         return [option]
     return [name for name in table.columns if name.startswith(option) and name != truth] or [option]

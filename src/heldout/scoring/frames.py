@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import polars as pl
@@ -15,8 +15,11 @@ from heldout.tables.target import Target
 
 PREDICTION = "prediction"
 PROBABILITY = "probability_"
-_PREFIX = re.compile(r"^\s*probability[_ ]", re.IGNORECASE)
+_HEADER = re.compile(
+    r"\s*(probability|proba?|p)(?:\s*[(（](.+)[)）]\s*|[\s_.:＿：-](.+))", re.IGNORECASE | re.DOTALL
+)
 LARGEST = 1e30
+SMALLEST = 1e-60
 SUM_TOLERANCE = 0.011
 """How far from 1 a row's probabilities may add up to: enough for three rounded to two places."""
 
@@ -26,7 +29,7 @@ def predictions_from_frame(frame: pl.DataFrame, target: Target, where: str) -> P
 
     A binary task needs the probability of only one class. `where` names the table in errors.
     """
-    chances = [frame.get_column(name) for name in frame.columns if is_probability(name)]
+    chances = [frame.get_column(name) for name in _chance_names(frame.columns, target, where)]
     said = [frame.get_column(name) for name in frame.columns if folded(name) == PREDICTION]
     if not said and not (chances and target.classes):
         either = f" or {PROBABILITY}<class> columns" if target.classes else ""
@@ -45,6 +48,22 @@ def predictions_from_frame(frame: pl.DataFrame, target: Target, where: str) -> P
         return Predictions(
             predicted, probabilities(chances, classes_named(chances, target), target)
         )
+
+
+def _chance_names(names: Sequence[str], target: Target, where: str) -> list[str]:
+    """A header such as `prob_yes` may be a feature's, so it counts only if it names a class."""
+    found = list(filter(is_probability, names))
+    if found or not target.classes:
+        return found
+    found = [name for name in names if _HEADER.fullmatch(name) and class_named(name, target) >= 0]
+    bare = [name for name in names if folded(name) in ("probability", "proba", "prob")]
+    if bare and not found:
+        example = PROBABILITY + (target.positive or target.classes[0])
+        raise InputError(
+            f"{where}: the column {bare[0]!r} does not say which class it is the probability of. "
+            f"Name it after that class, as in {example!r}."
+        )
+    return found
 
 
 @contextmanager
@@ -110,10 +129,7 @@ def classes_named(columns: Sequence[pl.Series], target: Target) -> list[int]:
     """The class that each column is named for, with or without the `probability_` prefix."""
     codes: list[int] = []
     for column in columns:
-        try:
-            code = int(encode_labels(pl.Series([class_in_name(column.name)]), target)[0])
-        except InputError:
-            code = -1
+        code = class_named(column.name, target)
         if code < 0 or code in codes:
             raise InputError(
                 f"The column {column.name!r} names no {'other ' * (code >= 0)}class of "
@@ -123,13 +139,24 @@ def classes_named(columns: Sequence[pl.Series], target: Target) -> list[int]:
     return codes
 
 
+def class_named(name: str, target: Target) -> int:
+    """The class that a column of this name is for, or -1."""
+    for text in (name, class_in_name(name)):
+        with suppress(InputError):
+            return int(encode_labels(pl.Series([text]), target)[0])
+    return -1
+
+
 def is_probability(name: str) -> bool:
-    """Whether the name is `probability_<class>`, in any letter case or with a space."""
-    return bool(_PREFIX.match(name))
+    """Whether the name is `probability_<class>`, in any letter case and with any separator."""
+    found = _HEADER.fullmatch(name)
+    return found is not None and found[1].lower() == "probability"
 
 
 def class_in_name(name: str) -> str:
-    return _PREFIX.sub("", name)
+    """The `yes` of `probability_yes`, `prob yes` or `P(yes)`. Any other name stays whole."""
+    found = _HEADER.fullmatch(name)
+    return found[2] or found[3] if found else name
 
 
 def probabilities(columns: Sequence[pl.Series], codes: Sequence[int], target: Target) -> Array:

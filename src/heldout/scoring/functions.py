@@ -112,7 +112,7 @@ def _certain(target: Target, said: Array, of_chances: bool) -> Predictions:
 def _number(name: str, value: Any) -> float:
     try:
         return float("nan" if value is None else value)
-    except TypeError:
+    except (TypeError, ValueError):
         raise InputError(
             f"The metric {name!r} returned a {type(value).__name__}. It must return one number."
         ) from None

@@ -20,7 +20,19 @@ from heldout.tables.labels import (
 from heldout.tables.roles import Task
 from heldout.tables.target import Target
 
-_NO_AND_YES = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
+_NO_AND_YES = (
+    ("0", "1"),
+    ("-1", "1"),
+    ("false", "true"),
+    ("f", "t"),
+    ("no", "yes"),
+    ("n", "y"),
+    ("negative", "positive"),
+    ("neg", "pos"),
+    ("否", "是"),
+    ("阴性", "阳性"),
+    ("陰性", "陽性"),
+)
 _LOOKED_AT = 20_000
 _MOST_STRAY_ROWS = 0.1
 _RARE_CLASS_ROWS = 5
@@ -106,6 +118,11 @@ def conventional_yes(classes: Sequence[str]) -> int | None:
     return next((folded.index(yes) for no, yes in _NO_AND_YES if {no, yes} == set(folded)), None)
 
 
+def nameless_class(other: str) -> str:
+    """What a second class is called when nothing tells its name."""
+    return f"not {other}"
+
+
 def _counts_of_two(of_row: Array) -> Array:
     """Several times faster than `bincount`, which first widens the codes."""
     return np.array([np.count_nonzero(of_row == code) for code in range(of_row.max() + 1)])
@@ -137,7 +154,7 @@ def _other_class(only: str, predicted: Sequence[pl.Series], positive: object) ->
         *(text for text in said if not re.fullmatch(r"0\.\d+", text)),
         *opposite,
     ]
-    return next((text for text in candidates if _bare(text) != _bare(only)), f"not {only}")
+    return next((text for text in candidates if _bare(text) != _bare(only)), nameless_class(only))
 
 
 def _stray_classes(known: list[str], predicted: Sequence[pl.Series], counts: Array) -> list[str]:

@@ -16,13 +16,16 @@ class Predictions:
     """`predicted` holds class codes or numbers; `probability` has a column for each class.
 
     A binary task may give the probability of the positive class alone, in one dimension.
+    `ranked_by` is the class whose column ROC AUC sorts, if that is not the positive one's.
     """
 
     predicted: Array | None = None
     probability: Array | None = None
+    ranked_by: int | None = None
 
     def take(self, rows: Array) -> "Predictions":
-        return Predictions(taken(self.predicted, rows), taken(self.probability, rows))
+        predicted, probability = taken(self.predicted, rows), taken(self.probability, rows)
+        return Predictions(predicted, probability, self.ranked_by)
 
 
 @dataclass(frozen=True)

@@ -78,13 +78,15 @@ def _mcc(sample: Sample) -> Outcome:
     return sample.confusion.mcc()
 
 
-def _ranked(sample: Sample, metric: Callable[[Ranking], Measured]) -> Outcome:
+def _ranked(
+    sample: Sample, metric: Callable[[Ranking], Measured], of: int | None = None
+) -> Outcome:
     """With several classes: the plain mean, over those present, of each against the rest."""
     present = np.flatnonzero(sample.class_totals).tolist()
     if len(present) < 2:
         return _one_class()
     if sample.binary:
-        return metric(sample.ranking(sample.positive))
+        return metric(sample.ranking(sample.positive if of is None else of))
 
     def slope() -> Field:
         total = np.zeros(len(sample.truth))
@@ -94,8 +96,14 @@ def _ranked(sample: Sample, metric: Callable[[Ranking], Measured]) -> Outcome:
 
     value = np.mean([metric(sample.ranking(code)).value for code in present])
     capped = bool(sample.class_cells.count[present].min() < THIN_CLASS)
-    stake = Field(inverse(sample.class_totals), sample.class_cells)
-    return Measured(float(value), "share", slope, lambda: stake, capped=capped)
+    totals = sample.class_totals
+    stake = inverse(totals)
+    if metric is Ranking.roc_auc:
+        # As with two classes, a row also counts as a negative: here, of every other class.
+        as_negative = inverse(totals.sum() - totals) * (totals > 0)
+        stake += as_negative.sum() - as_negative
+    stakes = Field(stake, sample.class_cells)
+    return Measured(float(value), "share", slope, lambda: stakes, capped=capped)
 
 
 def _brier(sample: Sample) -> Outcome:
@@ -123,7 +131,7 @@ _MEASURES: dict[str, Callable[[Sample], Outcome]] = {
     "f1": _f1,
     "macro_f1": _macro_f1,
     "mcc": _mcc,
-    "roc_auc": lambda sample: _ranked(sample, Ranking.roc_auc),
+    "roc_auc": lambda sample: _ranked(sample, Ranking.roc_auc, sample.predictions.ranked_by),
     "average_precision": lambda sample: _ranked(sample, Ranking.average_precision),
     "log_loss": lambda sample: sample.losses.log_loss(sample.chance_of_truth),
     "brier": _brier,

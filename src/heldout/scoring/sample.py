@@ -95,8 +95,8 @@ class Sample:
 
     def ranking(self, code: int) -> Ranking:
         if code not in self._rankings:
-            members = self.is_positive if self.binary else self.truth == code
+            members = self.is_positive if code == self.positive else self.truth == code
             self._rankings[code] = Ranking(
-                members, self.chance_of(code), self.weight, self.row_weight, self.positive
+                members, self.chance_of(code), self.weight, self.row_weight, int(code > 0)
             )
         return self._rankings[code]

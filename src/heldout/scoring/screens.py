@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from heldout.display import Block, Grid, Heading, Line
 from heldout.phrases import number
-from heldout.scoring.catalogue import display_name, leading_metrics
+from heldout.scoring.catalogue import display_name, leading_metrics, thin_log_loss
 from heldout.scoring.results import Comparison, Difference, Estimate, Plan, Score
 
 MOST_MATRIX_CLASSES = 10
@@ -38,7 +38,7 @@ def comparison_blocks(comparison: Comparison) -> list[Block]:
     rows.append(["(baseline)", *(number(first.baseline[name].value) for name in names)])
     pairs = len(comparison.differences)
     widened = f", widened so that all {pairs} hold at once" if pairs > 1 else ""
-    notes = dict.fromkeys(note for score in scores.values() for note in score.notes)
+    notes = dict.fromkeys(note for score in scores.values() for note in _notes(score, names))
     return [
         Heading(f"{len(scores)} models on {_rows(first)}"),
         Grid(["model", *map(display_name, names)], rows),
@@ -47,6 +47,7 @@ def comparison_blocks(comparison: Comparison) -> list[Block]:
             for model, score in scores.items()
             if score.verdict != "better"
         ),
+        *(Line(text) for text in [_skew(first, names)] if text),
         *(Line(f"{model}: {_cut(score)}") for model, score in scores.items() if _cut(score)),
         *map(Line, notes),
         Heading(f"Differences in {display_name(metric)}, paired on the same rows"),
@@ -104,11 +105,16 @@ def _answer(score: Score, names: Sequence[str]) -> list[Block]:
         for name in names
     ]
     header = ["", "score", f"{_percent(score.confidence)} interval", "baseline"]
-    sentences = [_verdict(score), _meaning(score), _skew(score, names), *_reasons(score, names)]
+    sentences = [_verdict(score), _meaning(score), _skew(score, names), _cut(score)]
+    sentences += _reasons(score, names)
     return [
         Grid(header, rows),
-        *(Line(text) for text in [*sentences, *map(str, score.notes)] if text),
+        *(Line(text) for text in [*sentences, *_notes(score, names)] if text),
     ]
+
+
+def _notes(score: Score, shown: Sequence[str]) -> list[str]:
+    return [str(note) for note in score.notes if "log_loss" in shown or note != thin_log_loss()]
 
 
 def _guess(score: Score) -> str:
@@ -153,17 +159,17 @@ def _cut(score: Score) -> str:
 
 
 def _skew(score: Score, names: Sequence[str]) -> str:
-    sentences = [_cut(score)]
+    sentences = []
     if score.positive is not None:
         rows = score.class_rows[score.classes.index(score.positive)]
-        sentences.insert(0, f"The positive class is {score.positive!r} ({rows:,} of the rows).")
+        sentences.append(f"The positive class is {score.positive!r} ({rows:,} of the rows).")
     blind = score.baseline["accuracy"].value if "accuracy" in names else None
     if score.skewed and blind is not None:
         sentences.append(
             f"The classes are uneven, so accuracy misleads: the baseline gets {blind:.1%} "
             "right without looking at a row."
         )
-    return " ".join(filter(None, sentences))
+    return " ".join(sentences)
 
 
 def _reasons(score: Score, names: Sequence[str]) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from heldout.errors import InputError, unknown_name
 from heldout.phrases import Phrase, say
 from heldout.scoring.catalogue import METRICS
-from heldout.scoring.intervals import normal_point, student_point
+from heldout.scoring.intervals import normal_point, student_point, wilson
 from heldout.scoring.options import check_confidence
 from heldout.scoring.results import Plan, Score
 
@@ -77,8 +77,13 @@ def plan(
         noise = noise if group_size is None else _in_groups(noise, group_size, correlation)
     if rows is None:
         units: float = _units_needed(noise, margin, gain, confidence)
+        if margin and pilot is None and not noise.grouped:
+            units = max(units, _fewest_units(margin, confidence))
     else:
         units, margin = _margin_of(noise, rows, confidence)
+        if pilot is None:
+            least = 0 if noise.grouped else _least_margin(units, confidence)
+            margin = min(max(margin, least), 0.5)
     return Plan(
         metric=metric,
         confidence=confidence,
@@ -234,4 +239,18 @@ def _margin_of(noise: _Noise, rows: int, confidence: float) -> tuple[float, floa
     if noise.rows is None:
         raise InputError("To get a margin from --rows, add --positive-share (or --pilot-rows).")
     units = rows / noise.rows
+    if noise.grouped and units < 2:
+        raise InputError(
+            f"{rows:,} rows make fewer than 2 groups, which give no interval. Raise --rows."
+        )
     return units, _point(noise, units, confidence) * math.sqrt(noise.variance / units)
+
+
+def _least_margin(units: float, confidence: float) -> float:
+    """Even a perfect share has an interval, which the usual formula forgets near 0 and 1."""
+    return wilson(0, normal_point(confidence) ** 2 / units)[1] / 2
+
+
+def _fewest_units(margin: float, confidence: float) -> int:
+    """The inverse of `_least_margin`."""
+    return math.ceil(normal_point(confidence) ** 2 * (0.5 / margin - 1))
