@@ -70,7 +70,7 @@ class Chances:
         doubtful = values.name[-1:].isdigit() and not frames.is_probability(values.name)
         if self._in_name(target) >= 0 and (self.labelled or not doubtful):
             return []
-        step = len(truth) // 100_000 + 1
+        step = len(truth) // 20_000 + 1
         if _clearly_opposed(frames.chances_in(values[::step]), truth[::step] == meant):
             return [
                 say(
