@@ -188,12 +188,12 @@ def test_moving_the_test_rolls_every_cut_forward():
         rows.move(Part.TRAIN, Part.VALIDATION)
 
 
-def test_forward_rows_of_a_group_in_another_part_cannot_move():
+def test_forward_rows_of_a_group_in_training_cannot_become_the_test():
     rows = Rows(plain(0, 50, g=np.arange(50) // 5), target="y", group="g")
-    rows.parts[rows.letters.index("T")] = Part.FORWARD
-    with pytest.raises(RefusedError, match="1 rows cannot move to train"):
-        rows.move(Part.FORWARD, Part.TRAIN)
-    rows.move(Part.FORWARD, Part.TEST)
+    rows.parts[rows.letters.index(".")] = Part.FORWARD
+    with pytest.raises(RefusedError, match="1 rows cannot move to test"):
+        rows.move(Part.FORWARD, Part.TEST)
+    rows.move(Part.FORWARD, Part.TRAIN)
     assert "f" not in rows.letters
 
 
@@ -203,10 +203,33 @@ def test_training_rows_cannot_become_a_test_that_precedes_validation():
         move_rows(rows.structure, rows.parts, np.arange(20) < 3, Part.TEST)
 
 
-def test_forward_rows_that_would_join_two_parts_are_purged_and_the_rest_move():
+def test_forward_rows_join_their_group_and_are_purged_if_they_would_join_two_parts():
     frame = pl.DataFrame({"g": np.arange(80) // 4, "x": np.arange(80.0), "y": np.arange(80) % 2})
     rows = Rows(frame, target="y", group="g")
-    forward, before = np.arange(80) % 4 == 0, rows.parts.copy()
+    waiting = np.where(np.arange(80) % 4 == 0, np.uint8(Part.FORWARD), rows.parts)
+    forward = waiting == Part.FORWARD
+    assert np.array_equal(move_rows(rows.structure, waiting, forward, Part.TRAIN), rows.parts)
+
+    bridge, trained = (np.argmax(rows.parts == part) for part in (Part.TEST, Part.TRAIN))
+    devices = np.arange(80)
+    devices[bridge] = trained + 1
+    linked = rows.structure.grouped([np.arange(80) // 4, devices], known=False)
+    rows.parts[bridge] = Part.PURGED
+    assert np.array_equal(move_rows(linked, waiting, forward, Part.TRAIN), rows.parts)
+
+
+@given(st.data(), st.sampled_from([Part.TRAIN, Part.VALIDATION]), st.booleans())
+def test_forward_rows_can_always_leave_without_breaking_a_rule(data, to, timed):
+    groups = np.arange(60) // 3
+    frame = pl.DataFrame({"g": groups, "h": (np.arange(60) + 1) // 2 * (groups % 2 * 2 - 1)})
+    frame = frame.with_columns(t=np.arange(60.0), y=np.arange(60) % 2)
+    rows = Rows(frame, target="y", group=["g", "h"], time="t" if timed else None)
+    forward = np.isin(np.arange(60), data.draw(st.lists(st.integers(1, 59), max_size=15)))
     rows.parts[forward] = Part.FORWARD
-    after = move_rows(rows.structure, rows.parts, forward, Part.TRAIN)
-    assert np.array_equal(after, np.where(forward & (before != Part.TRAIN), Part.PURGED, before))
+    try:
+        moved = move_rows(rows.structure, rows.parts, forward, to)
+    except RefusedError:
+        assert timed
+        reject()
+    assert Part.FORWARD not in moved
+    assert not violations(rows.structure, moved)

@@ -5,7 +5,14 @@ import numpy as np
 from heldout.errors import InputError, RefusedError
 from heldout.parts import Part
 from heldout.splitting.codes import Mask, PartCodes
-from heldout.splitting.invariants import IN_ORDER, bits_of, clashing, earlier_than, starts_of
+from heldout.splitting.invariants import (
+    IN_ORDER,
+    bits_of,
+    clashing,
+    earlier_than,
+    starts_of,
+    touched,
+)
 from heldout.splitting.straddling import GAP
 from heldout.splitting.structure import Structure, Times
 from heldout.splitting.timeline import periods_from
@@ -15,8 +22,8 @@ def move_rows(structure: Structure, parts: PartCodes, moving: Mask, to: Part) ->
     """The parts after the move.
 
     In time, held-out rows that the moving ones overtake train from then on, the test's too: the
-    caller decides whether that may be. Then each cut is purged afresh. Forward rows whose
-    group or copies lie in another part are purged, unless none could move.
+    caller decides whether that may be. Then each cut is purged afresh. Forward rows join the
+    part that holds their group or copies, and are purged if they would join two.
     """
     if to not in IN_ORDER:
         raise InputError(f"Rows can move to train, validation or test, but not to {to}.")
@@ -28,9 +35,9 @@ def move_rows(structure: Structure, parts: PartCodes, moving: Mask, to: Part) ->
     moved = np.where(moving, np.uint8(to), parts)
     if structure.time is not None and moving.any():
         moved = _rolled(structure.time, parts, moving, to)
-    homeless = clashing(structure, moved, moved != parts) & (parts == Part.FORWARD.value)
-    if (moving & ~homeless).any():
-        moved[homeless] = Part.PURGED
+    bound = clashing(structure, moved, moved != parts) & (parts == Part.FORWARD.value)
+    if bound.any() and (to != Part.TEST or (moving & ~bound).any()):
+        moved = _with_their_own(structure, moved, bound)
     if tied := np.count_nonzero(clashing(structure, moved, moved != parts)):
         raise RefusedError(
             f"{tied:,} rows cannot move to {to}: their group or their copies would be in two "
@@ -60,6 +67,21 @@ def parts_by_time(time: Times, settled: Times, starts: dict[Part, float]) -> Par
     periods = periods_from(time, settled, list(later.values()))
     names = np.array([Part.TRAIN, *later], np.uint8)
     return np.where(periods == GAP, np.uint8(Part.PURGED), names[periods])
+
+
+def _with_their_own(structure: Structure, parts: PartCodes, bound: Mask) -> PartCodes:
+    """Each bound row in the one part that it is tied to, if its time allows; or else purged."""
+    others = np.where(bound, np.uint8(Part.PURGED), parts)
+    bits, joined = touched(structure, others), others.copy()
+    for part in IN_ORDER:
+        joined[bound & (bits == bits_of(np.array(part)))] = part
+    if structure.time is not None:
+        periods = parts_by_time(
+            structure.time, structure.settled(), starts_of(structure.time, others)
+        )
+        joined[bound & (joined != periods)] = Part.PURGED
+    joined[clashing(structure, joined, bound)] = Part.PURGED
+    return joined
 
 
 def _rolled(time: Times, parts: PartCodes, moving: Mask, to: Part) -> PartCodes:
