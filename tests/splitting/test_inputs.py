@@ -61,6 +61,11 @@ def test_without_copies_group_folds_do_not_depend_on_the_features():
     assert held(Folds(3).split(WORDS, Y, GROUP)) == expected
 
 
+def test_copies_that_join_all_groups_are_named_with_the_way_out():
+    with pytest.raises(InputError, match="--duplicates apart"):
+        Folds(3).split(TWICE, groups=np.arange(2 * ROWS) % 7)
+
+
 def test_each_group_is_left_out_alone_though_copies_link_them():
     folds = Folds(scheme="leave-one-group-out").split(TWICE, groups=np.arange(2 * ROWS) // 60)
     assert list(map(len, held(folds))) == [60] * 4
@@ -104,6 +109,8 @@ def test_roles_may_mix_names_positions_and_arrays():
     assert not set(parts.train // 8) & set(parts.test // 8)
     with pytest.raises(InputError, match="no column 7"):
         split(FRAME, target=7)
+    with pytest.raises(InputError, match="one value for each row"):
+        split(FRAME, target=[0, 1, 0])
     with pytest.raises(InputError, match="stratify takes columns or arrays"):
         split(FRAME, target="y", stratify=True)
 

@@ -31,8 +31,8 @@ def columns_of(values: Any, name: str) -> list[pl.Series]:
     values = values.toarray() if hasattr(values, "toarray") else values
     if isinstance(values, np.ndarray) and values.dtype.names:
         return [as_series(values[field], name) for field in values.dtype.names]
-    if isinstance(values, np.ndarray) and values.ndim == 2:
-        return [as_series(column, name) for column in values.T]
+    if len(getattr(values, "shape", ())) == 2:
+        return [as_series(column, name) for column in np.asanyarray(values).T]
     if isinstance(values, list | tuple) and len(values) and all(map(_is_array, values)):
         return _nested_columns(values, name)
     return [as_series(values, name, compact=name in ("target", "y"))]

@@ -16,7 +16,7 @@ from heldout.splitting.options import Duplicates
 from heldout.splitting.structure import Structure
 from heldout.tables.arrays import from_objects
 from heldout.tables.frames import to_polars
-from heldout.tables.hashing import mix
+from heldout.tables.hashing import mix, sum_of_hashes
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table
 from heldout.tables.roles import Roles
@@ -50,9 +50,9 @@ def structure_of_contents(
 def _as_matrix(X: Any) -> NDArray[Any] | None:
     """A line of numbers for each row, if that is what `X` holds."""
     if hasattr(X, "tocsr"):
-        return _folded(X)
-    # Rows of unequal length, or text further down, make no matrix.
-    with suppress(ValueError, TypeError):
+        return _folded(X) if X.ndim == 2 and X.nnz else None
+    # Rows of unequal length, text further down, or a tensor that NumPy may not read.
+    with suppress(ValueError, TypeError, RuntimeError):
         if isinstance(X, list | tuple) or hasattr(X, "__array__"):
             first = np.asarray(X[:1])
             if first.ndim > 1 and first.size and first.dtype.kind in "biuf":
@@ -105,8 +105,7 @@ def _row_hashes(matrix: NDArray[Any]) -> Keys:
     step = max(1, _CELLS_AT_ONCE // len(salts))
     for start in range(0, len(matrix), step):
         # Adding zero turns -0.0 into 0.0.
-        block = np.add(matrix[start : start + step], 0.0, dtype=np.float64, order="C")
+        block = np.add(matrix[start : start + step].T, 0.0, dtype=np.float64, order="C")
         block[np.isnan(block)] = np.nan
-        cells = mix((block.view(np.uint64) ^ salts).ravel())
-        hashes[start : start + step] = np.einsum("ij->i", cells.reshape(block.shape))
+        hashes[start : start + step] = sum_of_hashes(block.view(np.uint64), salts)
     return hashes

@@ -49,9 +49,8 @@ def copy_codes(index: pl.DataFrame) -> Codes | None:
     if "copies" not in index or not index["copies"].count():
         return None
     named = pl.col("twin").is_in(index["copies"].drop_nulls().implode())
-    sets = index.select(pl.coalesce("copies", pl.when(named).then("twin"))).to_series()
-    rows = sets.is_not_null().arg_true().to_numpy()
-    set_codes, names = factorize(sets.drop_nulls())
+    rows = index.select(pl.arg_where(pl.col("copies").is_not_null() | named)).to_series().to_numpy()
+    set_codes, names = factorize(index["copies"][rows].fill_null(index["twin"][rows]))
     one_row = np.empty(len(names), np.int32)
     one_row[set_codes] = rows
     codes = np.arange(len(index), dtype=np.int32)

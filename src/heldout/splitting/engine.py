@@ -81,8 +81,11 @@ def check_enough(structure: Structure, ties: Codes | None, needed: int, kind: st
         units = int(np.count_nonzero(set_sizes(ties)))
         name, advice = "set of copies", "Add rows that differ, use --duplicates apart"
         if structure.groups is not None and not structure.known_groups:
-            name = "group" if structure.copies is None else "group (copies join their groups)"
+            name = "group"
             advice = "Use a finer --group, say --known-groups if the model will meet these again"
+            if structure.copies is not None:
+                name = "group (copies join their groups)"
+                advice += ", remove the copies or let them cross with --duplicates apart"
     if units < needed:
         raise TooFewUnitsError(
             f"Too few rows or groups: each of {needed:,} {kind} needs its own {name}, and the "

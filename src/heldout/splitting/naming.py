@@ -73,7 +73,8 @@ def _lists_columns(values: Any, table: Table) -> bool:
         return False
     if all(isinstance(item, str) and item in table.columns for item in values):
         return True
-    return any(map(_is_pointer, values)) and len(values) != table.rows
+    pointers = list(filter(_is_pointer, values))
+    return 0 < len(pointers) == len(set(pointers)) and len(values) != table.rows
 
 
 def _pointed_to(item: str | int, table: Table) -> str:

@@ -44,7 +44,9 @@ def row_hash(columns: Mapping[str, pl.DataType]) -> pl.Expr:
     if salts:
         # One call for all columns: Polars takes longer to plan this arithmetic than to do it.
         summed = partial(_hash_values, salts=list(salts.values()))
-        hashes.append(pl.map_batches(cols(salts), summed, pl.UInt64, is_elementwise=True))
+        sums = pl.map_batches(cols(salts), summed, pl.UInt64, is_elementwise=True)
+        # The product lies in Polars' memory, which, unlike NumPy's small pieces, is given back.
+        hashes.append(sums * pl.lit(SECOND, pl.UInt64))
     return (pl.sum_horizontal(hashes) if hashes[1:] else hashes[0]).alias("hash")
 
 
@@ -77,17 +79,22 @@ def mix(values: NDArray[np.uint64], seed: int = 0) -> NDArray[np.uint64]:
     return mixed
 
 
+def sum_of_hashes(bits: NDArray[np.uint64], salts: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Each row's hash but for the factor SECOND. `bits`, a line for each salt, is overwritten."""
+    bits ^= bits >> _HALF
+    bits ^= salts[:, None]
+    bits *= np.uint64(FIRST)
+    bits ^= bits >> _HALF
+    return np.asarray(bits.sum(axis=0))
+
+
 def _hash_values(columns: Sequence[pl.Series], salts: list[int]) -> pl.Series:
     bits = list(map(_bits, columns, salts))
-    hashes, salted = np.empty(len(bits[0]), np.uint64), np.array(salts, np.uint64)[:, None]
+    hashes, words = np.empty(len(bits[0]), np.uint64), np.array(salts, np.uint64)
     step = max(_CELLS_AT_ONCE // len(bits), 256)
     for start in range(0, len(hashes), step):
         block = np.array([column[start : start + step] for column in bits])
-        block ^= block >> _HALF
-        block ^= salted
-        block *= np.uint64(FIRST)
-        block ^= block >> _HALF
-        hashes[start : start + step] = block.sum(axis=0) * np.uint64(SECOND)
+        hashes[start : start + step] = sum_of_hashes(block, words)
     return pl.Series(hashes)
 
 
