@@ -27,7 +27,7 @@ def diagnosis_section(explanation: Explanation) -> Section:
         for one in explanation.verdicts
     ]
     if not blocks:
-        blocks.append(Reason("good", say("No gap between the scores is both real and large.")))
+        blocks.append(Reason("good", say("No gap between the scores points to a fault.")))
     key = say(
         "A gap is how much worse a score is than the one it is compared with. It is named only "
         "if it is beyond noise, and large enough to matter."
