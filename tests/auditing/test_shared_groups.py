@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from heldout.auditing.api import audit
+from heldout.auditing.names import kind_of_key
 from tests.auditing.tables import at_random, findings, honest, visits
 
 
@@ -82,3 +83,57 @@ def test_a_measurement_with_many_values_is_no_group():
 def test_a_trait_that_a_few_declared_groups_share_is_no_group():
     frame = visits(120, 8).with_columns(height=(pl.col("t").mean().over("who") * 9).round())
     assert shared(apart(frame), group="who") == ()
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("entity", "subject# PatientID patient_no id_user user_name 患者编号 客户 学号"),
+        ("id", "id store_id product_id id_tienda 订单编号"),
+        (
+            "category",
+            "device_type customer_city category_id zip_code product 客户类型 product_name",
+        ),
+        (
+            None,
+            "customer_age family_size num_accounts sessions paid key_count 客户年龄 phone_number",
+        ),
+    ],
+)
+def test_the_last_word_of_a_name_says_what_it_holds(kind, names):
+    assert {name: kind_of_key(name) for name in names.split()} == dict.fromkeys(names.split(), kind)
+
+
+@pytest.mark.parametrize("name", ["customer_age", "device_type", "category_id", "education_id"])
+def test_a_predictor_is_no_group_for_a_word_in_its_name(name):
+    frame = honest().with_columns((pl.col("a").rank() // 50).alias(name)).drop("a")
+    assert not any(found.blocking for found in shared(frame))
+
+
+def test_a_category_within_a_wider_one_does_not_block():
+    frame = visits(40, 20, traits=False).with_columns(wider=pl.col("who") % 10)
+    assert not any(found.blocking for found in shared(frame))
+
+
+def test_a_few_large_values_and_many_rare_ones_are_only_a_question():
+    frame = visits(80, 10)
+    large = visits(80, 150).filter(pl.col("who") < 4)
+    large = large.drop("y", "t", "u").join(
+        frame.unique("who", keep="first").select("who", "y", "t", "u"), "who"
+    )
+    (found,) = shared(pl.concat([frame, large.select(frame.columns)]))
+    assert (found.columns, found.question) == (("who",), True)
+
+
+def test_groups_of_moderate_effect_are_priced_as_a_model_that_knows_them_would_gain():
+    rng = np.random.default_rng(0)
+    who = rng.integers(60, size=1500)
+    effect, *traits = rng.normal(size=(4, 60))[:, who]
+    frame = honest(1500).with_columns(
+        pl.col("y") + 0.7 * effect,
+        *(pl.Series(f"t{at}", one + rng.normal(0, 0.3, 1500)) for at, one in enumerate(traits)),
+        who=who,
+    )
+    (found,) = shared(frame)
+    assert found.blocking
+    assert found.cost.with_leak - found.cost.without == pytest.approx(0.49 / 5.74, abs=0.04)

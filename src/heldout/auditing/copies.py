@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from heldout.auditing.evidence import draw, example, option, percent
 from heldout.auditing.inquiry import SAMPLE_ROWS, Inquiry, rows_in
@@ -178,9 +179,10 @@ def _cost_as_found(inquiry: Inquiry, one: Copies) -> Cost | None:
     sample = inquiry.sample_of(frame, np.concatenate([early_labels[train], late_labels[held]]))
     # A twin may have further copies among the training rows, which must go with it.
     alike = _clusters(inquiry, frame)
-    is_twin = np.isin(alike[: len(train)], alike[: len(twins)])
-    clean = np.flatnonzero(~is_twin)
-    return _priced(inquiry, sample, np.arange(len(train)), clean, np.arange(len(train), len(frame)))
+    copied = np.isin(alike, alike[: len(twins)])
+    copied[len(train) :] |= np.isin(held, one.rows)
+    fitted, scored = np.arange(len(train)), np.arange(len(train), len(frame))
+    return _priced(inquiry, sample, fitted, fitted[~copied[fitted]], scored, copied[scored])
 
 
 def _clusters(inquiry: Inquiry, frame: pl.DataFrame) -> Positions:
@@ -195,14 +197,23 @@ def _cost_if_planted(inquiry: Inquiry, share: float) -> Cost | None:
         return None
     train, held = folds[0]
     planted = held[draw(len(held), max(1, round(share * len(held))))]
-    return _priced(inquiry, sample, np.concatenate([train, planted]), train, held)
+    return _priced(inquiry, sample, np.r_[train, planted], train, held, np.isin(held, planted))
 
 
 def _priced(
-    inquiry: Inquiry, sample: Sample, leaky: Positions, clean: Positions, held: Positions
+    inquiry: Inquiry,
+    sample: Sample,
+    leaky: Positions,
+    clean: Positions,
+    held: Positions,
+    copied: NDArray[np.bool_],
 ) -> Cost | None:
+    """`leaky` and `clean` are the rows to fit. `copied` marks those of `held` that have a twin."""
     if len(clean) < _FEWEST_ROWS:
         return None
     names = strongest(sample, inquiry.usable(sample))
     both = Bench.of(sample, [(leaky, held), (clean, held)], names, memorise=True).predict()
-    return price(sample, held, both[: len(held)], both[len(held) :])
+    seen, unseen = np.split(both, 2)
+    # On the other rows, two fits differ by chance alone, which would only blur the price.
+    seen[~copied] = unseen[~copied]
+    return price(sample, held, seen, unseen)

@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout.auditing.distances import Floats
-from heldout.auditing.names import CATEGORY, COORDINATE, ENTITY, hints
+from heldout.auditing.names import COORDINATE, KeyKind, hints, kind_of_key
 
 Codes = NDArray[np.intp]
 
 _FEWEST_LEVELS = 12
 _FEWEST_NAMED_LEVELS = 5
+_FEW_LEVELS = 25
+_FEW_COMMON_LEVELS = 35
 _MANY_LEVELS = 70
 _VERY_MANY_LEVELS = 150
 _LARGEST_SHARE = 0.3
@@ -37,6 +39,10 @@ class Candidate:
     """The values are fractions, which nobody uses as names."""
     marked: bool = False
     """Other columns give the members of a group away."""
+    traits: int = 0
+    """How many columns do so."""
+    recognisable: bool = False
+    """They say so much that a large model would know a group nearly as well as by its name."""
 
     @cached_property
     def sizes(self) -> Codes:
@@ -45,6 +51,11 @@ class Candidate:
     @cached_property
     def repeats(self) -> int:
         return int(self.sizes.sum()) - len(self.sizes)
+
+    @cached_property
+    def common_levels(self) -> float:
+        """How many values of equal size would bring two rows together as often."""
+        return float(self.sizes.sum() ** 2 / (self.sizes**2).sum())
 
     @cached_property
     def likeness(self) -> float:
@@ -56,9 +67,13 @@ class Candidate:
         """How much of the target a model could look up from other rows of the same group."""
         return self.likeness * self.repeats / len(self.codes)
 
+    @cached_property
+    def kind(self) -> KeyKind | None:
+        return kind_of_key(self.key[0]) if len(self.key) == 1 else None
+
     @property
     def named(self) -> bool:
-        return len(self.key) == 1 and hints(ENTITY, self.key[0])
+        return self.kind in ("entity", "id")
 
     @property
     def is_a_place(self) -> bool:
@@ -66,9 +81,9 @@ class Candidate:
 
     @property
     def called_a_category(self) -> bool:
-        return not self.named and all(hints(CATEGORY, name) for name in self.key)
+        return all(kind_of_key(name) == "category" for name in self.key)
 
-    def plausible(self) -> bool:
+    def plausible(self, standard_errors: float = STANDARD_ERRORS) -> bool:
         rows, levels = len(self.codes), len(self.sizes)
         if levels < (_FEWEST_NAMED_LEVELS if self.named else _FEWEST_LEVELS):
             return False
@@ -77,29 +92,37 @@ class Candidate:
             return False
         pairs = float((self.sizes * (self.sizes - 1.0)).sum() / 2)
         noise = np.sqrt(1 / pairs + 1 / (4 * self.repeats))
-        return bool(self.strength > _LEAST_STRENGTH and self.likeness > STANDARD_ERRORS * noise)
+        return bool(self.strength > _LEAST_STRENGTH and self.likeness > standard_errors * noise)
 
     @property
     def is_a_name(self) -> bool:
         """Whether the key alone marks a group, though no other column gives its members away."""
-        if len(self.key) > 1 or self.called_a_category:
+        if len(self.key) > 1 or self.called_a_category or not self.plausible():
             return False
         jump = float(self.shares(self.outcomes)[1].mean())
         levels, mean_size = len(self.sizes), float(self.sizes.mean())
         many_and_small = (levels >= 30 and mean_size <= 12) or levels >= _VERY_MANY_LEVELS
         one_label_each = self.likeness >= 0.8 and levels >= 20 and jump >= 0.4
-        return self.named or one_label_each or (many_and_small and jump >= 0.5 * self.likeness)
+        unordered = jump >= 0.5 * self.likeness and not self.measured
+        return self.named or one_label_each or (many_and_small and unordered)
 
     @property
     def could_be_a_category(self) -> bool:
         """A city has traits of its own too, and strangers pay the same fare."""
         levels = len(self.sizes)
-        if self.measured or (self.called_a_category and levels < _VERY_MANY_LEVELS):
+        if self.measured or self.called_a_category:
             return True
-        # A few subjects of a study have about as many rows each. A few kinds of thing do not.
-        if not self.named and levels < 25 and self.sizes.max() > 2.5 * self.sizes.mean():
+        if self.kind == "entity" or (self.named and levels >= _FEW_LEVELS):
+            return False
+        # A few subjects of a study have about as many rows each. Of towns or trades, a few large
+        # ones hold most rows.
+        if levels < _FEW_LEVELS and self.sizes.max() > 2.5 * self.sizes.mean():
             return True
-        return not (self.named or self.marked or self.likeness >= 0.6 or levels >= _MANY_LEVELS)
+        if not self.is_a_place and self.common_levels < min(_FEW_COMMON_LEVELS, levels / 2):
+            return True
+        # One trait may be no more than the wider category that each value belongs to.
+        many_traits = self.traits >= 2 or self.is_a_place
+        return not (many_traits or self.likeness >= 0.6 or levels >= _MANY_LEVELS)
 
     def shares(self, columns: Floats) -> tuple[Floats, Floats]:
         """For standardised columns: the variance between groups, and between neighbouring ones.

@@ -8,6 +8,7 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
+from scipy.special import entr
 
 from heldout.auditing.distances import Floats
 from heldout.auditing.evidence import column, draw
@@ -30,6 +31,10 @@ _LEAST_TRAIT = 0.1
 _LEAST_TRAIT_OF_A_PAIR = 0.3
 _LARGEST_SHARE_OF_A_PAIR = 0.1
 _FINGERPRINT = 0.4
+_SHARE_OF_A_NAME = 0.6
+_MANY_TRAITS, _MANY_GROUPS = 4, 30
+# Where other columns vouch for a group, its target need only hint at it.
+_STANDARD_ERRORS_OF_A_HINT = 2
 _ABOUT_EQUAL = 0.03
 
 
@@ -83,15 +88,17 @@ def _find(
     singles = sorted(filter(None, coded), key=lambda single: -single.strength)
     traits = _Traits(frame, features)
     found = []
-    for single in [one for one in singles if one.plausible()][:_MOST_EXAMINED]:
-        single.marked = traits.fingerprint(single) >= _FINGERPRINT
-        if single.marked or single.is_a_name:
+    hinted = [one for one in singles if one.plausible(_STANDARD_ERRORS_OF_A_HINT)]
+    for single in hinted[:_MOST_EXAMINED]:
+        traits.mark(single, traits.fingerprint(single))
+        if single.recognisable or (single.marked and single.plausible()) or single.is_a_name:
             found.append(single)
     pairs = sorted(_pairs(singles, names), key=lambda entry: -entry[0].strength)[:_MOST_EXAMINED]
     for pair, halves in pairs:
-        if pair.is_a_place or traits.fingerprint_beyond(pair, halves) >= _FINGERPRINT:
-            pair.marked = True
-            pair.measured = not pair.is_a_place and any(half.measured for half in halves)
+        pair.measured = not pair.is_a_place and any(half.measured for half in halves)
+        traits.mark(pair, traits.fingerprint_beyond(pair, halves))
+        pair.marked = pair.marked or pair.is_a_place
+        if pair.marked:
             found.append(pair)
     return _in_order(found)
 
@@ -112,22 +119,38 @@ class _Traits:
         ranks = [column(self.frame, name).rank().fill_null(0).to_numpy() for name in self.names]
         return _standard(np.array(ranks, np.float64).T)
 
-    def fingerprint(self, candidate: Candidate) -> float:
-        between, jumps = candidate.shares(self.columns)
-        return self._total(candidate, np.minimum(between, jumps))
+    @cached_property
+    def entropies(self) -> Floats:
+        counts = (np.unique(values, return_counts=True)[1] for values in self.columns.T)
+        return np.array([entr(each / each.sum()).sum() for each in counts])
 
-    def fingerprint_beyond(self, pair: Candidate, halves: Sequence[Candidate]) -> float:
+    def mark(self, candidate: Candidate, shares: Floats) -> None:
+        """`shares` are how much of each column's variance the groups explain."""
+        candidate.marked = bool(shares.sum() >= _FINGERPRINT)
+        candidate.traits = int(np.count_nonzero(shares)) if candidate.marked else 0
+        if candidate.traits >= 2 and not candidate.measured:
+            # A column tells no more of the group than it holds: a sex halves the field at best.
+            told = np.minimum(-np.log(np.maximum(1 - shares, 1e-9)) / 2, self.entropies).sum()
+            levels = len(candidate.sizes)
+            widely = candidate.traits >= _MANY_TRAITS and levels >= _MANY_GROUPS
+            candidate.recognisable = widely or bool(told >= _SHARE_OF_A_NAME * np.log(levels))
+
+    def fingerprint(self, candidate: Candidate) -> Floats:
+        between, jumps = candidate.shares(self.columns)
+        return self._clear(candidate, np.minimum(between, jumps))
+
+    def fingerprint_beyond(self, pair: Candidate, halves: Sequence[Candidate]) -> Floats:
         """What the pair tells of other columns that neither its halves nor its neighbours do."""
         apart = sum(np.maximum(half.shares(self.columns)[0], 0) for half in halves)
         between, jumps = pair.shares(self.columns)
         crosswise = _joined(*reversed(halves)).shares(self.columns)[1]
         shares = np.minimum.reduce([between - apart, jumps, crosswise])
-        return self._total(pair, shares, _LEAST_TRAIT_OF_A_PAIR)
+        return self._clear(pair, shares, _LEAST_TRAIT_OF_A_PAIR)
 
-    def _total(self, candidate: Candidate, shares: Floats, least: float = _LEAST_TRAIT) -> float:
+    def _clear(self, candidate: Candidate, shares: Floats, least: float = _LEAST_TRAIT) -> Floats:
         others = np.array([name not in candidate.key for name in self.names])
         least = max(least, STANDARD_ERRORS / np.sqrt(candidate.repeats))
-        return float(shares[others & (shares > min(least, 0.8))].sum())
+        return np.where(others & (shares > min(least, 0.8)), shares, 0.0)
 
 
 def _coded(name: str, values: pl.Series, outcomes: Floats) -> Candidate | None:

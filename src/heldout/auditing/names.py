@@ -1,6 +1,9 @@
 """What a column's name hints at. A name only tips a balance: the data decide first."""
 
 import re
+from typing import Literal
+
+KeyKind = Literal["entity", "id", "category"]
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
@@ -10,17 +13,28 @@ def _any_of(words: str, chinese: str) -> re.Pattern[str]:
     return re.compile("|".join([english, *chinese.split()]))
 
 
-ENTITY = _any_of(
-    "id uid uuid key subject patient user customer client member person participant student "
-    "speaker author account device session household family ticket userid",
-    "编号 編號 患者 病人 用户 用戶 客户 客戶 会员 會員 学号 學號 受试者 受試者 账号 帳號",
+def _ending_in(words: str, chinese: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:{_any_of(words, chinese).pattern})[\W\d_]*$")
+
+
+# The last word says what a column holds: `customer_age` names no customer.
+_ENTITY = _ending_in(
+    "subject patient user customer client member person participant student speaker author "
+    "account device session household family ticket userid",
+    "患者 病人 用户 用戶 客户 客戶 会员 會員 学号 學號 受试者 受試者 账号 帳號",
 )
-CATEGORY = _any_of(
+_CATEGORY = _ending_in(
     "city town country state province county region district zone neighbou?rhood zip zipcode "
-    "postcode type kind category class brand make model genre colou?r occupation job industry "
-    "sector department product",
-    "城市 国家 國家 省份 地区 地區 鄉鎮 乡镇 类型 類型 类别 類別 品牌 职业 職業 行业 行業",
+    "postcode postal area type kind category subcategory class segment brand make model genre "
+    "colou?r occupation job industry sector department product status level grade channel",
+    "城市 国家 國家 省份 地区 地區 鄉鎮 乡镇 类型 類型 类别 類別 品牌 职业 職業 行业 行業 "
+    "等级 等級",
 )
+_PRODUCT = _ending_in("product", "")
+_ID = _ending_in("id uid uuid key", "编号 編號")
+_ID_FIRST = re.compile(r"^id[\W_]+")
+_LABEL = _ending_in("no nr num number code name ref hash", "号 號 姓名 名称 名稱 代码 代碼")
+_COUNT = re.compile(r"^(n|no|num|number|count|total)[\W_]|(?<![a-z])per(?![a-z])|s[\W\d_]*$")
 PERIOD = _any_of(
     "date datetime time timestamp period year yr quarter month week day epoch era wave",
     "日期 时间 時間 年月 年份 年度 月份 季度 期数 期數",
@@ -37,4 +51,22 @@ COORDINATE = _any_of("lat latitude lon lng long longitude", "经度 經度 纬�
 
 
 def hints(pattern: re.Pattern[str], name: str) -> bool:
-    return pattern.search(_CAMEL_HUMP.sub(" ", name).lower()) is not None
+    return pattern.search(_words(name)) is not None
+
+
+def kind_of_key(name: str) -> KeyKind | None:
+    """Whom or what a column's name says that it identifies. An `id` does not say of what."""
+    words = _words(name)
+    stem = _ID_FIRST.sub("", _ID.sub("", words))
+    is_id = stem != words
+    # `account_no` is an account, but `num_accounts` counts them.
+    if any(_ENTITY.search(each) for each in (stem, _LABEL.sub("", stem))):
+        return None if hints(_COUNT, name) and not is_id else "entity"
+    # Products are kinds of thing, until there are so many that they need an id.
+    if _CATEGORY.search(_LABEL.sub("", stem)) and not (is_id and _PRODUCT.search(stem)):
+        return "category"
+    return "id" if is_id else None
+
+
+def _words(name: str) -> str:
+    return _CAMEL_HUMP.sub(" ", name).lower()

@@ -5,22 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from heldout.auditing.evidence import column, example, option, percent, rows_of
+from heldout.auditing.evidence import example, option, percent, rows_of
 from heldout.auditing.group_candidates import Candidate
+from heldout.auditing.group_costs import cost_of_sharing
 from heldout.auditing.group_search import search_groups
 from heldout.auditing.inquiry import Inquiry, Key, rows_in
-from heldout.auditing.names import ENTITY, hints
-from heldout.auditing.pricing import Bench, caveat, metric_name, price, strongest
+from heldout.auditing.pricing import caveat, metric_name
 from heldout.auditing.results import Cost, Example, Finding
 from heldout.auditing.sample import Sample, key_codes, key_hashes
 from heldout.auditing.subject import Positions, Subject
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.splitting.codes import connect
-from heldout.tables.labels import label_text
 
 _MOST_PRICED = 3
-_LEAF = 2
 _COST_OF_A_PAIR = 0.05
 _LARGEST_SHARE = 0.4
 _LEAST_SHARED = 0.02
@@ -48,7 +46,7 @@ def _declared(inquiry: Inquiry, key: Key) -> Finding | None:
     if not crossings:
         return None
     early, late, rows = max(crossings, key=lambda crossing: (len(crossing[2]), crossing[1]))
-    cost = None if inquiry.why_no_model else _cost(inquiry, inquiry.sample(key), key, None)
+    cost = None if inquiry.why_no_model else cost_of_sharing(inquiry, inquiry.sample(key), key)
     message = say(
         "{count} of {total} {late} belong to a group of {key} that is among the {early} too.",
         count=len(rows),
@@ -87,7 +85,7 @@ def _undeclared(inquiry: Inquiry) -> Iterator[Finding]:
             continue
         if not _could_be_kept_apart(sample := inquiry.sample(key), key):
             continue
-        cost = _cost(inquiry, sample, key, candidate.is_a_name)
+        cost = cost_of_sharing(inquiry, sample, key, candidate)
         if cost is not None and _convincing(candidate, cost):
             yield _discovered(inquiry, candidate, crossing, cost)
             return
@@ -109,28 +107,6 @@ def _could_be_kept_apart(sample: Sample, key: Key) -> bool:
     sizes = np.bincount(connect([ties, key_codes(sample.frame, key)]))  # type: ignore[arg-type]
     coarser = np.count_nonzero(sizes) < 0.95 * len(np.unique(ties))
     return bool(coarser and sizes.max() <= _LARGEST_SHARE * len(sample))
-
-
-def _cost(inquiry: Inquiry, sample: Sample, key: Key, by_name: bool | None) -> Cost | None:
-    """Random folds against folds of whole groups.
-
-    `by_name` lets the leaky model read the key itself, and is None for a declared key.
-    """
-    codes, others = key_codes(sample.frame, key), sample.structure.groups
-    shared = sample.grouped(None) if by_name is None else sample
-    apart = sample.grouped(codes if others is None else connect([others, codes]))
-    if not (mixed := shared.folds()) or not (whole := apart.folds()):
-        return None
-    names = strongest(sample, [name for name in inquiry.usable(sample) if (name,) != key])
-    honest, leaky = ({name: column(sample.frame, name) for name in names} for _ in range(2))
-    if by_name and key[0] in sample.features:
-        values = column(sample.frame, key[0])
-        leaky[""] = "group" + label_text(values)
-        # What a number says by its size, such as a duration, carries over to new values.
-        if values.dtype != pl.String and not hints(ENTITY, key[0]):
-            honest[key[0]] = leaky[key[0]] = values
-    both = Bench(shared, mixed, leaky), Bench(apart, whole, honest)
-    return price(shared, np.arange(len(sample)), *(bench.by_row(_LEAF) for bench in both))
 
 
 def _discovered(inquiry: Inquiry, candidate: Candidate, crossing: Crossing, cost: Cost) -> Finding:
