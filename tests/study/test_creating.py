@@ -55,6 +55,7 @@ def test_splitting_again_reuses_then_starts_afresh_then_points_to_resplit(cli):
     refused = cli(*SPLIT)
     assert (refused.code, "heldout resplit" in refused.err) == (3, True)
     assert cli(*SPLIT, "--sizes", "200,50,50", "--drop", "plan").code == 0
+    assert cli(*SPLIT, "--sizes", "200,50,50").code == 0
     assert list(Study.open().train()[0]) == ["usage", "price"]
 
 

@@ -14,7 +14,8 @@ from heldout.study import results, seal
 from heldout.study.account import split_result
 from heldout.study.arguments import SearchArguments, SourceArguments
 from heldout.study.auditing import audit, blocked
-from heldout.study.creating import Request, create, default_folder
+from heldout.study.creating import create, default_folder
+from heldout.study.first_split import Request
 from heldout.study.reporting import record_of
 from heldout.study.selecting import Search, select
 from heldout.study.sittings import estimate_of

@@ -60,7 +60,8 @@ def open_source(
     progress: Progress = no_progress,
 ) -> Source:
     if folder := image_folder(data):
-        images = read_image_folder(folder, group_pattern)
+        # In the order of their paths, a row's number would tell its class.
+        images = read_image_folder(folder, group_pattern).sort(IMAGE, IMAGE_FILE)
         return Source(read_table(images, ReadOptions(text=tuple(images.columns))), folder)
     if group_pattern is not None:
         raise InputError("--group-pattern reads the names of images. For a table, use --group.")

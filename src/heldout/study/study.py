@@ -51,7 +51,8 @@ class Study:
         **arguments: Unpack[SourceArguments],
     ) -> "Study":
         """Split `data` into a new study, or open the one that this same call made before."""
-        from heldout.study.creating import Request, create, default_folder
+        from heldout.study.creating import create, default_folder
+        from heldout.study.first_split import Request
 
         folder = default_folder(data) if folder is None else Path(folder)
         return cls(create(folder, Request.of(data, arguments), progress), progress)
