@@ -21,8 +21,8 @@ from heldout.tables.schema import Column, Layout
 from heldout.tables.table import Table
 from heldout.tables.writing import drafted, write_frames
 
-# No column is called this, since names have no space around them.
-_PART = " part"
+# No column is called so, since names have no space around them.
+_PART, _RANK = " part", " rank"
 
 
 def export_parts(
@@ -68,9 +68,10 @@ def export_parts(
         frames = {part: rows.filter(pl.col(_PART) == part.value).select(shown) for part in out}
     for part, secret in hidden.items():
         positions = np.flatnonzero(parts == part.value)
-        by_keys = pl.Series(np.lexsort([key[positions] for key in reversed(keys)]))
+        ranks = np.argsort(np.lexsort([key[positions] for key in reversed(keys)]))
         kept = cols(name for name in frames[part].collect_schema() if name not in secret)
-        frames[part] = frames[part].select(cell.gather(by_keys) for cell in kept)
+        ranked = pl.concat([frames[part], pl.LazyFrame({_RANK: ranks})], how="horizontal")
+        frames[part] = ranked.sort(_RANK).select(kept)
     write_frames({out[part]: frame for part, frame in frames.items()}, layout)
 
 

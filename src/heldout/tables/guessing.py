@@ -62,9 +62,8 @@ class Guesser:
             return self._string(cells, like)
         if not like and cells.dtype == pl.String and are_words(cells):
             return self._string(cells, None)
-        is_open = not (
-            like or self.options.missing or self.options.date_format or self.options.decimal
-        )
+        is_open = not (self.options.missing or self.options.date_format or self.options.decimal)
+        is_open &= like in (None, Column(self.name, "number"))
         if is_open and cells.dtype == pl.String and (bare := bare_numbers(cells)):
             guess = Guess(Column(self.name, "number"), doubts.lost_unless(list(MISSING)))
             return _with_bare(guess, not bare.are_whole, bare)

@@ -37,6 +37,8 @@ def parse(cell: pl.Expr, dtype: pl.DataType, column: Column) -> pl.Expr:
     if column.kind == "boolean":
         return _boolean(cell, dtype)
     number = _written_number(cell, column) if dtype == pl.String else _stored_number(cell, dtype)
+    if not column.missing:
+        return number
     codes = pl.Series(column.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
     return pl.when(~number.is_in(codes.to_list())).then(number) if len(codes) else number
 
