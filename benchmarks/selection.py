@@ -162,24 +162,27 @@ def measure_split(name: str, seed: int, jobs: list[str], flaml_seconds: float) -
     return results
 
 
+def seeds(name: str, splits: int) -> range:
+    """A split by time does not depend on the seed, so it is measured once."""
+    return range(1 if TABLES.get(name, MILLION).time else splits)
+
+
+def ratio(splits: list[dict[str, tuple]], job: str) -> float:
+    return geometric_mean(one[job][0] / one["flaml"][0] for one in splits)
+
+
 def print_summary(results: dict[str, list[dict[str, tuple]]], jobs: list[str]) -> None:
     budgets = [job for job in jobs if job != "flaml"]
-    every = {**results, "all": [one for splits in results.values() for one in splits]}
     if "flaml" in jobs:
         print("\nTest loss over FLAML's (geometric mean; below 1 is better)\n")
-        rows = [
-            [
-                name,
-                *(
-                    f"{geometric_mean(s[job][0] / s['flaml'][0] for s in splits):.3f}"
-                    for job in budgets
-                ),
-            ]
-            for name, splits in every.items()
-        ]
+        ratios = {name: [ratio(splits, job) for job in budgets] for name, splits in results.items()}
+        # Each table counts once, however many splits it has.
+        ratios["all"] = [geometric_mean(column) for column in zip(*ratios.values(), strict=True)]
+        rows = [[name, *(f"{value:.3f}" for value in values)] for name, values in ratios.items()]
         print_table(["table", *(f"--budget {job}" for job in budgets)], rows)
     print("\nThe longest whole process\n")
-    longest = {job: max(one[job][1] for one in every["all"]) for job in budgets}
+    every = [one for splits in results.values() for one in splits]
+    longest = {job: max(one[job][1] for one in every) for job in budgets}
     rows = [[job, f"{longest[job]:.1f}", f"{1.1 * float(job) + 2:.1f}"] for job in budgets]
     print_table(["budget", "seconds", "allowed"], rows)
 
@@ -190,7 +193,7 @@ def main() -> None:
     )
     names = [*TABLES, "million"]
     parser.add_argument("--tables", nargs="+", choices=names, default=names)
-    parser.add_argument("--splits", type=int, default=3, help="seeds for each real table")
+    parser.add_argument("--splits", type=int, default=3, help="seeds for a table with no time")
     parser.add_argument("--jobs", nargs="+", help="budgets in seconds, and `flaml`")
     parser.add_argument("--flaml-seconds", type=float, help="20, or 60 for a million rows")
     parser.add_argument("--run-flaml", nargs=3, help=argparse.SUPPRESS)
@@ -208,7 +211,7 @@ def main() -> None:
             jobs, seconds = asked.jobs or [*usual.split(), "flaml"], asked.flaml_seconds or seconds
             print("| table | seed | search | test loss | seconds | MB |\n" + "| --- " * 6 + "|")
             results = {
-                name: [measure_split(name, seed, jobs, seconds) for seed in range(splits)]
+                name: [measure_split(name, seed, jobs, seconds) for seed in seeds(name, splits)]
                 for name in tables
             }
             print_summary(results, jobs)

@@ -11,12 +11,16 @@ from heldout.selection.ensemble import blend
 from heldout.selection.history import Tried
 from heldout.selection.inner import slices_of
 from heldout.selection.judge import Judge
+from heldout.selection.learners.base import Shape
+from heldout.selection.learners.network import MultilayerPerceptron
 from heldout.selection.learners.stopping import StoppingPoint, stop_across_folds
 from heldout.selection.losses import mean_loss
+from heldout.selection.model import candidate_key
 from heldout.selection.options import SearchOptions
+from heldout.selection.planner import Planner
 from heldout.selection.results import Candidate, Trial
 from heldout.splitting.structure import Structure
-from tests.selection.problems import curved
+from tests.selection.problems import curved, numbers, problem_of, searched
 
 SLICES = np.arange(100) % 5
 
@@ -82,3 +86,20 @@ def test_slices_keep_groups_and_times_whole(codes, seed):
         slices = slices_of(structure, np.arange(len(codes)) % 2, seed)
         assert len(set(zip(codes, slices, strict=True))) == len(set(codes))
         assert set(slices) <= set(range(5))
+
+
+def test_a_lead_that_is_all_luck_goes_to_the_baseline():
+    problem = problem_of(numbers(60, 3, seed=1), np.random.default_rng(51).normal(size=60))
+    selection, model = searched(problem, trials=4, learners=["linear", "extra_trees"])
+    assert selection.leaderboard[0].name != "baseline" == selection.winner
+    assert selection.corrected == selection.validation.value
+    assert "The baseline wins" in str(selection.notes[0])
+    assert np.ptp(model.predict(problem.features).predicted) == 0
+
+
+def test_a_dropped_perceptron_still_gets_its_range_test():
+    shape = Shape(500, 4, 2, 0, False, "log_loss", None)
+    planner = Planner({"perceptron": MultilayerPerceptron()}, shape, None, 0)
+    first = planner.propose(1, [], [], bool)
+    dropped = Tried(Trial(number=1, candidate=first, status="dropped", seconds=0))
+    assert planner.propose(2, [dropped], [candidate_key(first)], bool).params["rate"] is None

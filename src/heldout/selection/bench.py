@@ -21,6 +21,7 @@ from heldout.selection.own import OwnModel
 from heldout.selection.problem import Array, Positions, Problem
 from heldout.selection.results import Candidate
 from heldout.selection.tasks import ALL_FOLDS, Outcome, Task
+from heldout.selection.trend import fit_without_trend, ignores_trend
 
 Prepared = tuple[Features, Sample, Sample | None]
 
@@ -67,7 +68,10 @@ class Bench:
             lesson = replace(lesson, check=None)
         if train.labels.min() == train.labels.max():
             return Fit(Constant.of(train.labels, lesson.classes))
-        return self.learners[candidate.learner].fit(candidate.params, lesson)
+        learner = self.learners[candidate.learner]
+        if ignores_trend(candidate):
+            return fit_without_trend(learner, candidate.params, lesson)
+        return learner.fit(candidate.params, lesson)
 
     def fold(self, fold: int, most_rows: int | None) -> Prepared:
         with self._locks[fold]:

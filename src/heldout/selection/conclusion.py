@@ -10,7 +10,8 @@ from heldout.scoring.evaluation import evaluate
 from heldout.scoring.results import Estimate
 from heldout.selection.choice import Choice, Contender
 from heldout.selection.diagnosis.curse import correct
-from heldout.selection.diagnosis.results import Explanation
+from heldout.selection.diagnosis.gaps import shortfall
+from heldout.selection.diagnosis.results import Correction, Explanation
 from heldout.selection.diagnosis.verdicts import diagnose
 from heldout.selection.explaining import Examiner
 from heldout.selection.history import History, Tried, best_first
@@ -20,12 +21,14 @@ from heldout.selection.results import Selection, Standing
 
 _MOST_CURVES = 20
 _MOST_RIVALS = 200
+_ERRORS = ("log_loss", "brier", "rmse", "mae", "r2")
 
 
 def conclude(
     examiner: Examiner,
     choice: Choice,
     model: Model,
+    correction: Correction | None,
     other_looks: int,
     best_possible: float | None,
     notes: list[Phrase],
@@ -45,10 +48,10 @@ def conclude(
     )
     plain = score.metrics[judge.metric]
     explanation = None
-    if plain.value is not None:
-        explanation = _explanation(examiner, choice, model, plain, looks, best_possible)
+    if correction is not None:
+        explanation = _explanation(examiner, winner, model, correction, plain, best_possible)
     trials = [tried.trial for tried in winner.trials]
-    others = [tried.trial for tried in best_first(history.all)]
+    others = [tried.trial for tried in (*best_first(history.all), *history.all)]
     return Selection(
         metric=judge.metric,
         winner=winner.name,
@@ -71,19 +74,17 @@ def conclude(
     )
 
 
-def _explanation(
-    examiner: Examiner,
-    choice: Choice,
-    model: Model,
-    validation: Estimate,
-    looks: int,
-    best_possible: float | None,
-) -> Explanation:
-    judge, winner = examiner.judge, choice.winner
-    finished = [tried.values for tried in best_first(examiner.history.all)[:_MOST_RIVALS]]
+def correction_of(
+    judge: Judge, history: History, choice: Choice, other_looks: int
+) -> Correction | None:
+    """None where the metric is undefined."""
+    winner = choice.winner
+    if not np.isfinite(winner.rank[0]):
+        return None
+    finished = [tried.values for tried in best_first(history.all)[:_MOST_RIVALS]]
     rivals = [*finished, choice.ensemble.values if choice.ensemble else None]
     others = [values for values in rivals if values is not None and values is not winner.values]
-    correction = correct(
+    return correct(
         judge.metric,
         judge.target,
         judge.truth,
@@ -91,11 +92,32 @@ def _explanation(
         0,
         judge.ranked(judge.baseline),
         judge.units,
-        other_looks=looks - len(finished),
+        other_looks=len(history.all) + other_looks - len(finished),
         seed=judge.problem.seed,
     )
+
+
+def leads_by_luck(judge: Judge, correction: Correction) -> bool:
+    """Whether the pick of the search is likely to do worse on new rows than a constant guess.
+
+    Only where a constant is a fair answer: it ranks no rows, and has no threshold to meet a goal.
+    """
+    if judge.metric not in _ERRORS or judge.goal or correction.baseline is None:
+        return False
+    ours, guess = (shortfall(judge.metric, one) for one in (correction.value, correction.baseline))
+    return ours > guess * (1 + 1e-9)
+
+
+def _explanation(
+    examiner: Examiner,
+    winner: Contender,
+    model: Model,
+    correction: Correction,
+    validation: Estimate,
+    best_possible: float | None,
+) -> Explanation:
     return diagnose(
-        judge.metric,
+        examiner.judge.metric,
         correction,
         train=examiner.training_score(winner, model),
         validation=validation,
@@ -103,7 +125,14 @@ def _explanation(
         best_possible=best_possible,
         curve=winner.trials[0].trial.training if winner.trials else None,
         learning_curve=model.learning_curve,
+        memorises=_memorises(winner, model),
     )
+
+
+def _memorises(winner: Contender, model: Model) -> bool:
+    """Ensembles of trees do, and so do words and levels that are summed up by their labels."""
+    has_trees = any(tried.learner in ("boosting", "extra_trees") for tried in winner.trials)
+    return has_trees or bool(model.fits[0][0].features.effects)
 
 
 def _leaderboard(judge: Judge, history: History, choice: Choice) -> list[Standing]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -13,7 +14,7 @@ from heldout.results import Progress
 from heldout.selection.bench import Bench
 from heldout.selection.budget import Budget
 from heldout.selection.calm import calm
-from heldout.selection.conclusion import conclude
+from heldout.selection.conclusion import conclude, correction_of, leads_by_luck
 from heldout.selection.diagnosis.gaps import check_best_possible
 from heldout.selection.encoding.texts import string_kind
 from heldout.selection.explaining import Examiner
@@ -81,13 +82,22 @@ class Contest:
 
     def _concluded(self, earlier: Model | None) -> tuple[Selection, Model]:
         choice, model = self._finisher.winner()
+        notes = [*self._finisher.notes, *self._unfinished_notes()]
+        looks, best_possible = self._journal.other_looks, self._options.best_possible
+        correction = correction_of(self._judge, self._history, choice, looks)
+        if correction and choice.winner.trials and leads_by_luck(self._judge, correction):
+            notes.append(_lost_to_baseline())
+            choice = replace(choice, winner=choice.baseline)
+            model = self._finisher.model(choice.baseline)
+        if correction and correction.baseline is not None and not choice.winner.trials:
+            # A constant guess owes nothing to the search.
+            correction = msgspec.structs.replace(correction, value=correction.baseline)
         curve = earlier.learning_curve if earlier and earlier.recipe == model.recipe else None
         if curve is None or earlier is None or earlier.metric != self._judge.metric:
             curve = self._examiner.learning_curve(choice.winner)
         model = replace(model, learning_curve=curve, metric=self._judge.metric)
-        notes = [*self._finisher.notes, *self._unfinished_notes()]
-        looks, best_possible = self._journal.other_looks, self._options.best_possible
-        return conclude(self._examiner, choice, model, looks, best_possible, notes), model
+        selection = conclude(self._examiner, choice, model, correction, looks, best_possible, notes)
+        return selection, model
 
     def _reserve(self) -> float:
         least, a_trial, a_prediction = _CONCLUDING
@@ -123,6 +133,12 @@ class Contest:
         return []
 
 
+def _lost_to_baseline() -> Phrase:
+    return say(
+        "The baseline wins: with the luck of the search taken out, the best model does worse."
+    )
+
+
 def _shape(judge: Judge, budget: Budget, most_rows: int | None) -> Shape:
     problem = judge.problem
     train = problem.folds[-1][0]
@@ -137,4 +153,5 @@ def _shape(judge: Judge, budget: Budget, most_rows: int | None) -> Shape:
         is_count=bool(is_count and labels.mean() > np.median(labels)),
         metric=judge.metric,
         seconds=budget.seconds / len(problem.folds) if budget.is_timed else None,
+        in_time=problem.structure.time is not None,
     )

@@ -1,6 +1,6 @@
 """Preprocessing: learnt from one fold's training rows, and carried by the model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,7 @@ _MANY_LEVELS = 32
 _TREE_LEVELS, _TREE_LEVEL_ROWS = 254, 10
 _MOST_MARKS, _MOST_MARKED_CELLS = 400, 40_000_000
 _INNER_FOLDS = 4
+_CLOCK_CORRELATION, _CLOCK_SAMPLE = 0.99, 2000
 
 
 @dataclass
@@ -46,6 +47,8 @@ class Features:
     """For each number, the ends of its ramps."""
     bounds: tuple[Array, Array] | None = None
     """If set, the dense view's numbers are held within these."""
+    clocks: tuple[int, ...] = ()
+    """Which numbers only tell the time: the declared time, and counters that run with it."""
     effects: dict[tuple[str, str], Array] = field(default_factory=dict)
     """By column and kind: weights that turn its levels or its words into expected outcomes."""
 
@@ -146,6 +149,14 @@ class Views:
         return np.hstack([self.dense, *ramps]) if ramps else self.dense
 
     @cached_property
+    def without_trend(self) -> "Views":
+        """The same rows, with every number that tells the time held at 0."""
+        numbers = list(self.features.numbers)
+        for at in self.features.clocks:
+            numbers[at] = replace(numbers[at], scale=np.inf)
+        return Views(replace(self.features, numbers=numbers), self.source, self._effects())
+
+    @cached_property
     def words(self) -> list[sparse.csr_array]:
         """The weighted n-grams of each text column."""
         return [vocabulary.weights(self.source) for vocabulary in self.features.texts]
@@ -195,11 +206,21 @@ def fit_features(
             if folds:
                 features.effects[key], values = cross_fitted(learn, matrix, outcomes, folds)
                 effects.append(values)
+    if structure.time is not None:
+        features.clocks = _clocks(views.trees[:, : len(features.numbers)], structure.time)
     if classes and structure.time is not None:
         # Odds that follow a trend beyond the training rows soon become false certainty.
         scaled = np.nan_to_num(views.trees[:, : features.scaled_columns])
         features.bounds = scaled.min(axis=0), scaled.max(axis=0)
     return features, views
+
+
+def _clocks(numbers: Array, time: Array) -> tuple[int, ...]:
+    every = len(time) // _CLOCK_SAMPLE + 1
+    values, time = np.nan_to_num(numbers[::every]).astype(float), time[::every].astype(float)
+    values, time = values - values.mean(axis=0), time - time.mean()
+    perfect = np.linalg.norm(values, axis=0) * np.linalg.norm(time)
+    return tuple(np.flatnonzero(np.abs(time @ values) > _CLOCK_CORRELATION * perfect).tolist())
 
 
 def _learn_column(features: Features, source: Source, name: str, classes: int) -> None:

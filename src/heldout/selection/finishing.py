@@ -43,7 +43,7 @@ class Finisher:
             choice = self._choose(shortlist)
             unfit = self._too_slow(choice.winner, shortlist) or self._fit_missing(choice.winner)
             if unfit is None:
-                return choice, self._model(choice.winner)
+                return choice, self.model(choice.winner)
             shortlist = [tried for tried in shortlist if tried is not unfit]
 
     def _choose(self, shortlist: list[Tried]) -> Choice:
@@ -89,7 +89,7 @@ class Finisher:
         self.history.fits[fit_key(task)] = self.history.shared(fit, task.fold, task.candidate.rows)
         return True
 
-    def _model(self, winner: Contender) -> Model:
+    def model(self, winner: Contender) -> Model:
         problem, members, fits = self.judge.problem, [], []
         for tried, weight in winner.members:
             trial = tried and tried.trial

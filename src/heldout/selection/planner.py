@@ -9,6 +9,7 @@ from heldout.selection.history import Tried, best_first
 from heldout.selection.learners.base import Learner, Shape
 from heldout.selection.model import candidate_key
 from heldout.selection.results import Candidate, Params
+from heldout.selection.trend import NO_TREND, ignores_trend, leaders, to_retry
 
 if TYPE_CHECKING:
     from heldout.selection.tuner import Tuner
@@ -58,10 +59,22 @@ class Planner:
             turns.reverse()
         for turn in turns:
             names = [name for name in turn if affordable(name) and not _keeps_failing(name, known)]
-            for candidate in self._candidates(names, number, known):
+            for candidate in self._with_trend_settled(names, number, known):
                 if candidate_key(candidate) not in taken:
                     return candidate
         return None
+
+    def _with_trend_settled(
+        self, names: list[str], number: int, known: Sequence[Tried]
+    ) -> Iterator[Candidate]:
+        """In time order, a learner reads the time itself only if its best candidate does."""
+        for best in to_retry(known) if self._shape.in_time else ():
+            if best.learner in names:
+                yield self._candidate(best.learner, best.params | NO_TREND)
+        trendless = {name for name, best in leaders(known).items() if ignores_trend(best)}
+        for one in self._candidates(names, number, known):
+            ignores = one.learner in trendless
+            yield self._candidate(one.learner, one.params | NO_TREND) if ignores else one
 
     def _candidates(
         self, names: list[str], number: int, known: Sequence[Tried]
@@ -91,6 +104,9 @@ class Planner:
             for name in ranked:
                 if (params := next(lists[name], None)) is not None:
                     yield self._candidate(name, params)
+        # A network may have been dropped for its rate alone, and the next one finds its own.
+        if _NETWORK in names and _NETWORK not in ranked:
+            yield self._candidate(_NETWORK, self._learners[_NETWORK].portfolio(shape)[1])
 
     def _candidate(self, name: str, params: Params) -> Candidate:
         fingerprint = self._learners[name].fingerprint

@@ -10,7 +10,7 @@ from heldout.results import from_stored, to_stored
 from heldout.scoring.evaluation import Predictions, constant_predictions, evaluate
 from heldout.scoring.results import Estimate
 from heldout.selection.diagnosis.curse import correct
-from heldout.selection.diagnosis.results import Correction, Explanation
+from heldout.selection.diagnosis.results import Correction, Explanation, LearningCurve
 from heldout.selection.diagnosis.verdicts import after_test, diagnose
 from heldout.selection.training.monitor import Monitor
 from tests.selection.diagnosis.contests import BINARY, NUMBERS, contest, guesses, labels
@@ -138,3 +138,19 @@ def test_the_winners_learning_rate_is_part_of_the_diagnosis(losses, codes):
     for loss in losses:
         monitor.report(loss, loss)
     assert given_scores(0.8, 0.8, curve=monitor.curve()).codes == codes
+
+
+@pytest.mark.parametrize(
+    ("more_rows_help", "ceiling", "codes"),
+    [(None, None, []), (False, None, []), (True, None, ["overfit"]), (None, 0.95, ["overfit"])],
+)
+def test_a_model_that_memorises_by_design_overfits_only_with_something_to_gain(
+    more_rows_help, ceiling, codes
+):
+    curve = LearningCurve(
+        rows=(), train=(), validation=(), more_rows_help=more_rows_help, message=""
+    )
+    explanation = given_scores(
+        0.99, 0.8, memorises=True, learning_curve=curve, best_possible=ceiling
+    )
+    assert explanation.codes == codes

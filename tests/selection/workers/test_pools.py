@@ -123,3 +123,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(local, tmp_path):
             worker.wait()
         cluster.close()
     assert essence(selection) == expected
+
+
+@pytest.mark.parametrize("address", ["foo://", "tcp://127.0.0.1:port", "tcp://127.0.0.1:99999"])
+def test_a_malformed_address_is_refused_before_any_connection(address, monkeypatch):
+    monkeypatch.setattr("heldout.selection.workers.cluster.Client", None)
+    with pytest.raises(InputError, match="No Dask scheduler answers"):
+        searched(curved(60), executor=address, trials=1)

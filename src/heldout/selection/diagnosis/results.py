@@ -89,7 +89,7 @@ class Explanation(Result, frozen=True, kw_only=True):
 
     def blocks(self) -> list[Block]:
         lines = [f"{v.code}: {v.message} {v.next_step}" for v in self.verdicts]
-        lines = lines or ["No gap between the scores is both beyond noise and large."]
+        lines = lines or ["No gap between the scores points to a fault."]
         if self.learning_curve is not None:
             lines.append(str(self.learning_curve.message))
         return [Heading("Diagnosis"), *map(Line, lines)]

@@ -34,8 +34,13 @@ def diagnose(
     best_possible: float | None = None,
     curve: TrainingCurve | None = None,
     learning_curve: LearningCurve | None = None,
+    memorises: bool = False,
 ) -> Explanation:
-    """Explain the winner's scores, each given with its 95% interval."""
+    """Explain the winner's scores, each given with its 95% interval.
+
+    A model that `memorises` its training rows by design shows a gap at its very best. It is said
+    to overfit only if a ceiling or the learning curve shows that there is something to gain.
+    """
     check_best_possible(metric, best_possible)
     levels = (
         *_level("best_possible", Estimate(best_possible)),
@@ -52,6 +57,12 @@ def diagnose(
         learning_curve=learning_curve,
     )
     gaps = tuple(_judged(bare, start, end) for start, end in pairwise(levels))
+    if (
+        memorises
+        and best_possible is None
+        and not (learning_curve and learning_curve.more_rows_help)
+    ):
+        gaps = tuple(replace(gap, code=None) if gap.code == "overfit" else gap for gap in gaps)
     verdicts = [wording.no_better(bare)] if correction.beats_baseline is False else []
     if curve is not None and curve.verdict is not None:
         verdicts.append(wording.of_rate(curve))

@@ -32,6 +32,7 @@ class Shape:
     """Whether the label is a skewed amount that is never negative."""
     metric: str
     seconds: float | None
+    in_time: bool = False
 
     @property
     def is_mostly_text(self) -> bool:

@@ -17,6 +17,7 @@ from heldout.selection.workers.remote import BENCHES, install
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_WITHOUT_WORKERS = 30
+_LAST_PORT = 65535
 
 
 class _Rows(WorkerPlugin):  # type: ignore[misc]
@@ -33,6 +34,14 @@ class _Rows(WorkerPlugin):  # type: ignore[misc]
             bench.cancelled.set()
 
 
+def _check_address(address: str) -> None:
+    """The system would wrap a port that is too large round to another, and send the rows there."""
+    port = address.rpartition(":")[2]
+    if port.isdecimal() and not 0 < int(port) <= _LAST_PORT:
+        raise ValueError(f"a port is a number from 1 to {_LAST_PORT}")
+    resolve_address(address)
+
+
 class ClusterPool(Pool):
     def __init__(
         self, problem: Problem, own_models: Sequence[OwnModel], address: str, workers: int | None
@@ -40,7 +49,7 @@ class ClusterPool(Pool):
         super().__init__(problem, own_models, [])
         rows = _Rows(self.token, self.payload)
         try:
-            resolve_address(address)
+            _check_address(address)
             self._client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(
