@@ -2,7 +2,7 @@
 
 import sys
 
-from heldout.cli.app import main
+from heldout.cli.app import script
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(script())

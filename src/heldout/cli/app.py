@@ -1,5 +1,6 @@
 """The list of commands, and the one place where an error becomes a message and an exit code."""
 
+import gc
 import io
 import shlex
 import sys
@@ -48,6 +49,14 @@ for title, commands in COMMANDS.items():
     for position, command in enumerate(commands):
         app.command(command, group=group, sort_key=position)
 app.register_install_completion_command()
+
+
+def script() -> int:
+    """`main` in a process of its own, where collecting the libraries' objects is wasted time."""
+    gc.set_threshold(100_000)
+    code = main()
+    gc.freeze()
+    return code
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
