@@ -62,7 +62,7 @@ class Described(StudyResult, frozen=True, kw_only=True):
 class SplitResult(Described, frozen=True, kw_only=True):
     details: dict[str, PartSummary]
     findings: tuple[Finding, ...] = ()
-    """What the split itself can tell: `small-test`, and what two sources share."""
+    """What the split itself can tell, which is `small-test`. The audit finds the rest."""
     files: tuple[str, ...] = ()
 
     def body(self) -> list[Block]:

@@ -66,7 +66,9 @@ def parts_grid(details: Mapping[str, PartSummary], positive: str | None) -> Grid
         "rows": [f"{part.rows:,}" for part in parts],
         "share": [f"{part.rows / total:.0%}" for part in parts],
         "positive": [
-            f"{part.classes.get(positive, 0) / part.rows:.1%}" if positive and part.classes else ""
+            f"{part.classes.get(positive, 0) / part.rows:.1%}"
+            if positive and part.classes.keys() & parts[0].classes.keys()
+            else ""
             for part in parts
         ],
         "groups": [f"{part.groups:,}" if part.groups else "" for part in parts],
