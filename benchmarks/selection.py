@@ -104,6 +104,9 @@ def run_flaml(name: str, folder: Path, seconds: float) -> None:
         X, test = (rows.astype(strings).set_axis(names, axis=1) for rows in (X, test))
         X, test = X.reset_index(drop=True), test.reset_index(drop=True)
     is_amount = y.nunique() > 20
+    if table.time and not is_amount:
+        # Under a short budget FLAML would hold out one period, and fail if it had a single class.
+        splitting["eval_method"] = "cv"
     task, metric = ("regression", "rmse") if is_amount else ("classification", "log_loss")
     search = AutoML(task=task, metric=metric, time_budget=seconds, seed=0, verbose=0)
     classes, codes = np.unique(y.to_numpy(), return_inverse=True)

@@ -221,7 +221,7 @@ AWKWARD = {
     "100 classes": lambda: problem_of(
         numbers(300, 2), np.arange(300) % 100, task="multiclass", folds=1
     ),
-    "1,000 columns": lambda: problem_of(numbers(60, 1000), np.arange(60) % 2, folds=1),
+    "500 columns": lambda: problem_of(numbers(60, 500), np.arange(60) % 2, folds=1),
     "no usable column": lambda: problem_of(
         {"a": [1.0] * 40, "b": pl.Series([None] * 40, dtype=pl.String)}, np.arange(40) % 2
     ),

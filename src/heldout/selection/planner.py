@@ -70,11 +70,11 @@ class Planner:
         """In time order, a learner reads the time itself only if its best candidate does."""
         for best in to_retry(known) if self._shape.in_time else ():
             if best.learner in names:
-                yield self._candidate(best.learner, best.params | NO_TREND)
+                yield self._candidate(best.learner, NO_TREND | best.params)
         trendless = {name for name, best in leaders(known).items() if ignores_trend(best)}
         for one in self._candidates(names, number, known):
             ignores = one.learner in trendless
-            yield self._candidate(one.learner, one.params | NO_TREND) if ignores else one
+            yield self._candidate(one.learner, NO_TREND | one.params) if ignores else one
 
     def _candidates(
         self, names: list[str], number: int, known: Sequence[Tried]

@@ -29,7 +29,7 @@ def test_case_and_width_do_not_matter():
 
 
 def test_the_rough_ridge_is_close_to_the_exact_one():
-    words = sparse.random_array((200, 300), density=0.03, rng=0, format="csr") * 0.5
+    words = sparse.random_array((200, 300), density=0.03, random_state=0, format="csr") * 0.5
     outcomes = np.random.default_rng(0).normal(size=(200, 2))
     outcomes -= outcomes.mean(axis=0)
     exact = Ridge().fit(words.toarray(), outcomes).coef_.T
