@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from heldout.auditing.api import audit
-from tests.auditing.tables import findings, honest, noise
+from tests.auditing.tables import at_random, findings, honest, noise
 
 
 def test_five_copies_are_listed_despite_letter_case_and_another_label():
@@ -94,3 +94,10 @@ def test_a_new_row_number_does_not_hide_a_copy():
     frame = pl.concat([honest(), honest().head(100)]).with_row_index("row")
     (found,) = findings((frame.head(500), frame.tail(200)), "duplicate-rows")
     assert (found.row_count, found.fix) == (100, "--near-duplicates --drop row")
+
+
+def test_a_copy_costs_no_more_than_its_own_row_can_gain():
+    train, test = at_random(honest(task="binary"))
+    (found,) = findings((train, pl.concat([test, train.head(1)])), "duplicate-rows")
+    rarer = min(test["y"].sum(), (1 - test["y"]).sum())
+    assert 0 <= found.cost.with_leak - found.cost.without <= 1 / rarer

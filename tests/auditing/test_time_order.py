@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -70,3 +71,11 @@ def test_a_declared_time_must_be_one():
 def test_a_duration_is_no_time():
     frame = drifting(effect=0).drop("when").with_columns(wait_time=pl.int_range(800) * 7 % 50)
     assert disorder(frame.with_columns(y=pl.col("y") + pl.col("wait_time"))) == ()
+
+
+@pytest.mark.parametrize(("effect", "blocks"), [(0, False), (3, True)])
+def test_groups_that_last_through_time_leave_rows_to_price_it_with(effect, blocks):
+    frame = drifting(effect=effect).with_columns(who=np.arange(800) % 40)
+    parts = frame.filter(pl.col("who") >= 8), frame.filter(pl.col("who") < 8)
+    (found,) = disorder(parts, group="who")
+    assert (found.blocking, found.cost.material) == (blocks, blocks)

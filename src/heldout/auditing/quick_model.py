@@ -51,7 +51,8 @@ def fit_predict(
 
     `leaf` asks for a forest with so many rows in a leaf.
     """
-    lines = _ridge(*linear, outcomes_of(labels, classes, _LINEAR_OUTPUTS))
+    with _one_thread("blas"):
+        lines = _ridge(*linear, outcomes_of(labels, classes, _LINEAR_OUTPUTS))
     train, held = (
         np.hstack([side, line], dtype=np.float32) for side, line in zip(ranks, lines, strict=True)
     )
@@ -76,8 +77,7 @@ def _boosted(train: Matrix, labels: NDArray[Any], held: Matrix) -> Floats:
         max_bins=127,
         early_stopping=False,
     )
-    # On so few rows, threads only wait for one another.
-    with _thread_pools().limit(limits=1, user_api="openmp"):
+    with _one_thread("openmp"):
         return np.asarray(model.fit(train, labels).predict(held))
 
 
@@ -100,6 +100,11 @@ def _forest(train: Matrix, labels: NDArray[Any], held: Matrix, classes: int, lea
     with catch_warnings(), ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         filterwarnings("ignore", "The number of unique classes")
         return np.asarray(sum(pool.map(one_tree, range(_TREES))) / _TREES)
+
+
+def _one_thread(library: str) -> Any:
+    """On so few rows, threads only wait for one another."""
+    return _thread_pools().limit(limits=1, user_api=library)
 
 
 @cache

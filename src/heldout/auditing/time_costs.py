@@ -10,10 +10,11 @@ from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.periods import as_moments
 from heldout.auditing.pricing import Bench, price, strongest
 from heldout.auditing.results import Cost
-from heldout.auditing.sample import Split
+from heldout.auditing.sample import Sample, Split
 
 _CUTS = (0.55, 0.7, 0.85)
 _FEWEST_ROWS = 10
+_LOTS = 3
 
 
 def cost_of_mixing(inquiry: Inquiry, name: str) -> Cost | None:
@@ -30,10 +31,7 @@ def cost_of_mixing(inquiry: Inquiry, name: str) -> Cost | None:
         return None
     # The same rows are held out, and as many are fitted, so that only the order differs.
     held = np.concatenate([rows for _, rows in forward])
-    ties = inquiry.sample().structure.ties()
-    lot = np.random.default_rng(0).integers(3, size=len(times))
-    lot = lot if ties is None else lot[np.unique(ties, return_inverse=True)[1]]
-    mixed = [(np.flatnonzero(lot != at), held[lot[held] == at]) for at in range(3)]
+    mixed = _by_lots(inquiry.sample(), (np.arange(len(times)), held))
     return _priced(inquiry, mixed, forward)
 
 
@@ -65,16 +63,30 @@ def _sample_times(inquiry: Inquiry, name: str) -> Floats | None:
     return None if np.isnan(times).all() else times
 
 
+def _by_lots(sample: Sample, split: Split) -> list[Split]:
+    """The held rows a lot at a time, each predicted from the other lots. Tied rows share a lot."""
+    (train, held), ties = split, sample.structure.ties()
+    lot = np.random.default_rng(0).integers(_LOTS, size=len(sample))
+    lot = lot if ties is None else lot[np.unique(ties, return_inverse=True)[1]]
+    return [(train[lot[train] != at], held[lot[held] == at]) for at in range(_LOTS)]
+
+
+def _untied(sample: Sample, split: Split) -> list[Split]:
+    """What copies and groups cost is another finding, so no split may profit from them."""
+    (train, held), ties = split, sample.structure.ties()
+    if ties is None:
+        return [split]
+    free = train[~np.isin(ties[train], ties[held])]
+    # Groups that last through time would leave hardly a row to fit, which is no cost of time.
+    return [(free, held)] if len(free) >= (1 - 1 / _LOTS) * len(train) else _by_lots(sample, split)
+
+
 def _priced(inquiry: Inquiry, leaky: list[Split], mended: list[Split]) -> Cost | None:
     sample = inquiry.sample()
     names = strongest(sample, inquiry.usable(sample))
-    # What copies and groups cost is another finding, so neither side may profit from them.
-    ties = sample.structure.ties()
     predictions = []
     for splits in (leaky, mended):
-        if ties is not None:
-            splits = [(train[~np.isin(ties[train], ties[held])], held) for train, held in splits]
-        splits = [split for split in splits if len(split[1])]
+        splits = [each for split in splits for each in _untied(sample, split) if len(each[1])]
         if not splits or min(len(train) for train, _ in splits) < _FEWEST_ROWS:
             return None
         bench = Bench.of(sample, splits, names)
