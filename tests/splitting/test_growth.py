@@ -36,7 +36,7 @@ class Rows:
         placed = growth.place_new_rows(
             *(self.index.lazy(), self.parts, index, row_keys(index)),
             *(self.roles, self.target, self.options, to),
-            features=features,
+            features=lambda: features,
         )
         self.parts = np.concatenate([self.parts, placed.parts])
         self.parts[placed.purged] = Part.PURGED

@@ -4,6 +4,8 @@ A set is named by the `twin` hash of one of its rows. A row that had no copy whe
 holds null, and joins the set that a later row names after it.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -59,9 +61,12 @@ def copy_codes(index: pl.DataFrame) -> Codes | None:
 
 
 def with_later_copies(
-    earlier: pl.LazyFrame, new: pl.DataFrame, features: pl.LazyFrame, duplicates: Duplicates
+    earlier: pl.LazyFrame,
+    new: pl.DataFrame,
+    features: Callable[[], pl.LazyFrame],
+    duplicates: Duplicates,
 ) -> pl.DataFrame:
-    """A later batch's index with its sets of copies. `features` has the earlier rows, then these.
+    """A later batch's index with its sets of copies. `features` gives the earlier rows, then these.
 
     Twins that have been judged keep their verdict, so that no set of copies ever spans parts.
     """
@@ -76,5 +81,5 @@ def with_later_copies(
     )
     if unjudged.any():
         twins = np.concatenate([earlier.select("twin").collect().to_series(), new["twin"]])
-        unjudged &= pl.Series(copied_rows(twins, features, duplicates)[-len(new) :])
+        unjudged &= pl.Series(copied_rows(twins, features(), duplicates)[-len(new) :])
     return new.with_columns(copies=pl.coalesce(facts["copies"], pl.when(unjudged).then("twin")))

@@ -4,6 +4,7 @@ Earlier rows are looked up by what the new ones share with them, so the work on 
 a few scans of single columns.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,12 +62,12 @@ def place_new_rows(
     options: SplitOptions,
     to: Part | None,
     *,
-    features: pl.LazyFrame,
+    features: Callable[[], pl.LazyFrame],
     pending: Mask | None = None,
 ) -> Placement:
     """Put the new rows into `to`, or, with None, share them out.
 
-    `features` holds the earlier rows' features, then the new rows'. It is read only to judge
+    `features` gives the earlier rows' features, then the new rows'. It is called only to judge
     twins for the first time. Rows without a label are pending, as are those in `pending`.
     """
     if to is not None and to not in IN_ORDER:

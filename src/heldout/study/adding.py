@@ -13,7 +13,7 @@ from heldout.results import Progress
 from heldout.splitting.growth import place_new_rows
 from heldout.splitting.index import structure_of
 from heldout.study import events
-from heldout.study.arrays import put_index
+from heldout.study.arrays import put_frame
 from heldout.study.batches import checked, open_batch, target_for
 from heldout.study.labelling import record_labels
 from heldout.study.marks import (
@@ -123,7 +123,7 @@ def record_new_rows(
         target,
         rows.setup.options,
         to,
-        features=pl.concat([rows.values(rows.features), own_features], how="diagonal"),
+        features=lambda: pl.concat([rows.values(rows.features), own_features], how="diagonal"),
     )
     spent, inherited = spent_elsewhere(
         store.folder, rows.roles.target, placement.index, keys, kept.values(), own_records(store)
@@ -140,7 +140,7 @@ def record_new_rows(
     expected = [name for name in rows.columns if name != rows.roles.target]
     event = events.Add(
         batch=put_batch(store.files, source, kept, found.index["content"], expected),
-        index=put_index(store.files, placement.index, keys),
+        index=put_frame(store.files, placement.index.with_columns(key=pl.Series(keys))),
         placed=placed,
         target=None if target == rows.setup.target else target,
         inherited=inherited,

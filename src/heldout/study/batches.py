@@ -15,7 +15,7 @@ from heldout.results import Progress
 from heldout.study.auditing import accept_options, check_accept, unblocked
 from heldout.study.marks import in_parts
 from heldout.study.results import Audited
-from heldout.study.rows import Rows
+from heldout.study.rows import Positions, Rows
 from heldout.study.sources import Source, open_source
 from heldout.study.store import Store
 from heldout.tables.headers import numbered
@@ -26,6 +26,7 @@ from heldout.tables.table import Table
 from heldout.tables.target import Target
 
 _SAMPLE_ROWS = 5_000
+_SAMPLE_BATCHES = 10
 _READ_WHOLE_BELOW_ROWS = 200_000
 
 
@@ -106,15 +107,23 @@ def target_for(rows: Rows, labels: pl.Series, accept: Sequence[str]) -> Target |
 
 
 def _training_sample(rows: Rows) -> pl.DataFrame:
+    """From the batches with the most training rows, however many batches there are."""
     training = np.flatnonzero(in_parts(rows.marks, Part.TRAIN))
-    spread = training[:: -(-len(training) // _SAMPLE_ROWS)]
-    if len(rows) < _READ_WHOLE_BELOW_ROWS:
-        return rows.frame(spread, list(rows.columns))
-    # A pass over a large study would take longer than the rest of the command. Columns are
+    by_batch = np.split(training, np.searchsorted(training, rows.starts[1:-1]))
+    fullest = sorted(range(len(by_batch)), key=lambda at: -len(by_batch[at]))[:_SAMPLE_BATCHES]
+    if rows.state.batches[fullest[0]].rows < _READ_WHOLE_BELOW_ROWS:
+        return rows.frame(
+            _spread(np.concatenate([by_batch[at] for at in fullest])), list(rows.columns)
+        )
+    # A pass over a large batch would take longer than the rest of the command. Columns are
     # compared one by one, so the features can come from any rows, and the labels from training's.
-    largest = max(range(len(rows.state.batches)), key=lambda at: rows.state.batches[at].rows)
-    sample = rows.table(largest).sample(len(spread))
+    spread = _spread(training)
+    sample = rows.table(fullest[0]).sample(len(spread))
     if rows.roles.target is None:
         return sample
     labels = rows.scan_index().select("label").collect().to_series().gather(spread[: len(sample)])
     return sample.head(len(labels)).with_columns(labels.alias(rows.roles.target))
+
+
+def _spread(positions: Positions) -> Positions:
+    return positions[:: -(-len(positions) // _SAMPLE_ROWS)]

@@ -61,8 +61,9 @@ class Rows:
 
     def scan_index(self) -> pl.LazyFrame:
         """The facts that splitting keeps about each row, and its `key`."""
-        scans = [scan_index(self.files.path(name)) for name in self.state.indexes]
-        index = pl.concat(scans, how="diagonal_relaxed")
+        index = scan_index(self.files.path(self.state.indexes[0]))
+        if self._later_index is not None:
+            index = pl.concat([index, self._later_index.lazy()], how="diagonal_relaxed")
         if self._late_facts is None:
             return index
         patched = index.with_row_index("row").update(self._late_facts.lazy(), on="row")
@@ -147,8 +148,15 @@ class Rows:
             return pl.DataFrame()
         wanted = np.zeros(len(self), bool)
         wanted[rows] = True
-        beside = pl.concat([self.values(columns), pl.LazyFrame({_ROW: wanted})], how="horizontal")
-        frame = beside.filter(_ROW).select(cols(columns)).collect(engine="streaming")
+        pieces = [
+            pl.concat(
+                [conformed(self.table(at), self.schema(columns)), pl.LazyFrame({_ROW: own})],
+                how="horizontal",
+            )
+            for at, own in enumerate(np.split(wanted, self.starts[1:-1]))
+            if own.any() or not at
+        ]
+        frame = pl.concat(pieces).filter(_ROW).select(cols(columns)).collect(engine="streaming")
         frame = frame[np.searchsorted(np.flatnonzero(wanted), rows)]
         if self.setup.images and IMAGE in frame:
             paths = [str(self.files.path(name).resolve()) for name in frame[IMAGE]]
@@ -179,6 +187,12 @@ class Rows:
     def _guard(self, rows: Positions) -> None:
         if (self.marks[rows] & PART == Part.TEST.value).any():
             raise RefusedError("The labels of test rows are sealed. Score them with: heldout test")
+
+    @cached_property
+    def _later_index(self) -> pl.DataFrame | None:
+        """Those of the batches that were added since the last index of all rows."""
+        paths = [self.files.path(name) for name in self.state.indexes[1:]]
+        return pl.read_parquet(paths, glob=False) if paths else None
 
     def _read_late(self, event: events.Labels) -> pl.DataFrame:
         return pl.read_parquet(self.files.path(event.labels), glob=False)
