@@ -16,8 +16,9 @@ from rensa import RMinHash, RMinHashLSH
 from timing import REAL_DATA, best_seconds, print_table
 
 from heldout.similarity.coincidence import real_copies
-from heldout.similarity.images import near_images
-from heldout.similarity.links import near_between
+from heldout.similarity.images import near_image_links
+from heldout.similarity.links import near_links
+from heldout.similarity.pairs import across
 from heldout.similarity.texts import near_duplicates
 from heldout.tables.hashing import row_hash
 
@@ -131,6 +132,14 @@ def altered_copies(paths, folder):
         changed = (image.reduce(2), image, ImageOps.mirror(image))[number % 3]
         changed.save(copy := folder / f"copy{number}.jpg", quality=40 if number % 3 == 1 else 85)
         yield copy
+
+
+def near_images(train, test):
+    return across(near_image_links(train + test), len(train), len(test))
+
+
+def near_between(train, test):
+    return across(near_links(pl.concat([train, test])), len(train), len(test))
 
 
 def images():

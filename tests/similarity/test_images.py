@@ -5,8 +5,8 @@ from PIL import Image, ImageOps
 
 from heldout.errors import InputError
 from heldout.similarity import fingerprints
-from heldout.similarity.images import near_image_links, near_images
-from heldout.similarity.links import near_between
+from heldout.similarity.images import near_image_links
+from tests.similarity.between import near_between, near_images
 from tests.similarity.generated import linked_sets, pair_set
 
 CHANGES = {

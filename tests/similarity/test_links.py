@@ -2,7 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from heldout.similarity.links import free_text_columns, near_between, near_links
+from heldout.similarity.links import free_text_columns, near_links
+from tests.similarity.between import near_between
 from tests.similarity.generated import frame, linked_sets, pair_set, sentences
 
 STOCK = "The customer did not leave a comment about this order at the time of purchase"

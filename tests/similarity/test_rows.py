@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heldout.similarity.links import near_between, near_links
-from heldout.similarity.rows import copies_between, near_rows
+from heldout.similarity.links import near_links
+from heldout.similarity.rows import copies_between
+from tests.similarity.between import near_between, near_rows
 from tests.similarity.generated import SHAPES, frame, linked_sets, mixed, pair_set, sentences
 
 

@@ -10,7 +10,6 @@ from xxhash import xxh3_64_intdigest
 from heldout.similarity.fingerprints import FREQUENCIES, File, Fingerprints, Floats, fingerprints
 from heldout.similarity.pairs import (
     Pairs,
-    across,
     bucket_neighbours,
     chosen,
     distinct_pairs,
@@ -23,11 +22,6 @@ _LIKENESS = 0.985
 _TINT = 12
 _ROUNDS = 24
 _PAIRS_AT_ONCE = 20_000
-
-
-def near_images(paths_a: Sequence[File], paths_b: Sequence[File]) -> Pairs:
-    """Each image of b that is a near-duplicate of an image of a, with one such image."""
-    return across(near_image_links([*paths_a, *paths_b]), len(paths_a), len(paths_b))
 
 
 def near_image_links(paths: Sequence[File]) -> Pairs:

@@ -4,10 +4,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from heldout.similarity.coincidence import Hashes
 from heldout.similarity.images import near_image_links
 from heldout.similarity.pairs import Pairs, chosen, clusters, joined, renumbered
-from heldout.similarity.rows import row_links, stacked, unequal_across
+from heldout.similarity.rows import row_links
 from heldout.similarity.texts import SHORTEST_BYTES, near_text_links
 
 # A larger cluster would hardly fit a test part: it is a kind of row, not one row's copies.
@@ -28,16 +27,8 @@ def near_links(frame: pl.DataFrame, image_column: str | None = None) -> Pairs:
     `frame` holds the features. If `image_column` names a column of paths, the images alone count.
     """
     if image_column is None:
-        return _table_links(frame)[0]
+        return _table_links(frame)
     return _image_links(frame.get_column(image_column))
-
-
-def near_between(a: pl.DataFrame, b: pl.DataFrame, image_column: str | None = None) -> Pairs:
-    """Each row of b that `near_links` would keep with a row of a, unless it equals a row of a."""
-    if image_column is None:
-        return unequal_across(*_table_links(stacked(a, b)), a.height)
-    paths = pl.concat([half.get_column(image_column).alias("path") for half in (a, b)])
-    return unequal_across(_image_links(paths), paths.hash().to_numpy(), a.height)
 
 
 def free_text_columns(frame: pl.DataFrame) -> list[str]:
@@ -66,15 +57,15 @@ def _image_links(paths: pl.Series) -> Pairs:
     )
 
 
-def _table_links(frame: pl.DataFrame) -> tuple[Pairs, Hashes]:
+def _table_links(frame: pl.DataFrame) -> Pairs:
     largest = _largest(frame.height)
-    copies, near, hashes = row_links(frame)
+    copies, near = row_links(frame)
     links = _extended(copies, near, frame.height, largest)
     for name in sorted(free_text_columns(frame)):
         texts = frame.get_column(name).alias("text")
         limit = max(_NEVER_STOCK, int(largest * _weight(texts, frame.width - 1) ** 2))
         links = _extended(links, _text_links(texts, limit), frame.height, limit)
-    return links, hashes
+    return links
 
 
 def _weight(texts: pl.Series, other_columns: int) -> float:

@@ -8,7 +8,6 @@ from heldout.similarity.coincidence import Hashes, real_copies, shared_copies
 from heldout.similarity.crowding import numbered
 from heldout.similarity.pairs import (
     Pairs,
-    across,
     chosen,
     distinct_rows,
     joined,
@@ -33,20 +32,8 @@ def copies_between(a: pl.DataFrame, b: pl.DataFrame) -> Pairs:
     return rows_a[first[np.searchsorted(known, hashes_b[rows_b])]], rows_b
 
 
-def near_rows(a: pl.DataFrame, b: pl.DataFrame | None = None) -> Pairs:
-    """Near-copies: rows that were rounded, given a little noise, or changed in a cell.
-
-    Alone, a gets enough pairs to connect each cluster. With b, each row of b that nearly
-    copies a row of a gets one pair, unless it equals a row of a.
-    """
-    table = a if b is None else stacked(a, b)
-    copies, near, hashes = row_links(table)
-    links = joined([copies, near])
-    return links if b is None else unequal_across(links, hashes, a.height)
-
-
-def row_links(frame: pl.DataFrame) -> tuple[Pairs, Pairs, Hashes]:
-    """Links between loose copies, links between near-copies, and the rows' loose hashes."""
+def row_links(frame: pl.DataFrame) -> tuple[Pairs, Pairs]:
+    """Links between loose copies, and between rows that were rounded, jittered or changed."""
     table = _loosened(frame)
     hashes = _hashes(table)
     rows, twins = distinct_rows(hashes)
@@ -54,13 +41,7 @@ def row_links(frame: pl.DataFrame) -> tuple[Pairs, Pairs, Hashes]:
     # The twins of a row that has a near-copy must follow it, whichever of them stood for it.
     bound = real_copies(hashes, table.lazy())
     bound[near[0]] = bound[near[1]] = True
-    return chosen(twins, bound[twins[0]]), near, hashes
-
-
-def unequal_across(links: Pairs, hashes: Hashes, rows_a: int) -> Pairs:
-    """As `across`, without the rows of b that equal a row of a: those are copies or nothing."""
-    pairs = across(links, rows_a, len(hashes) - rows_a)
-    return chosen(pairs, ~np.isin(hashes[rows_a + pairs[1]], hashes[:rows_a]))
+    return chosen(twins, bound[twins[0]]), near
 
 
 def stacked(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
