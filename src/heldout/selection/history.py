@@ -15,6 +15,8 @@ from heldout.selection.results import Trial
 from heldout.selection.tasks import Task
 
 _KEPT_OF_A_LEARNER = 4
+# Forests are by far the largest models: each can take 200 MB over five folds.
+_KEPT = {"extra_trees": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,7 @@ class History:
         chosen = []
         for tried in best_first(self.relevant):
             places[tried.learner] += 1
-            if places[tried.learner] <= _KEPT_OF_A_LEARNER:
+            if places[tried.learner] <= _KEPT.get(tried.learner, _KEPT_OF_A_LEARNER):
                 chosen.append(tried)
         return chosen
 

@@ -10,7 +10,7 @@ from heldout.selection.features import Views
 from heldout.selection.learners.base import Constant, Fit, Lesson, SeenClasses, Shape
 from heldout.selection.problem import Array
 from heldout.selection.results import Params
-from heldout.selection.space import Range, Space
+from heldout.selection.space import Choice, Range, Space
 
 _MOST_ROWS_A_TREE = 50_000
 # A node takes 64 bytes, and 8 more for each class. Studies keep their models, so bound them.
@@ -49,7 +49,7 @@ class ExtraTrees:
 
     def space(self, shape: Shape) -> Space:
         return {
-            "trees": Range(100, 200, log=True),
+            "trees": Choice((100,)),
             "columns": Range(0.05, 1.0 if shape.columns <= 100 else 0.4, log=True),
             "leaf_rows": Range(1, int(np.clip(shape.rows // 20, 2, 30)), log=True),
         }
