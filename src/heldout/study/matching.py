@@ -50,7 +50,8 @@ def match(rows: Rows, table: Table, target: Target | None, all_new: bool = False
     elif not all_new:
         _by_content(found, rows, table, facts, target)
     is_new = found.places < 0
-    found.keys[~is_new] = rows.keys[found.places[~is_new]]
+    if not is_new.all():
+        found.keys[~is_new] = rows.keys[found.places[~is_new]]
     found.keys[is_new] = _next_keys(rows, index["content"].filter(is_new))
     return found
 
@@ -178,6 +179,7 @@ def _next_keys(rows: Rows, contents: pl.Series) -> Keys:
     equal = rows.contents.filter(rows.contents.is_in(contents.implode()))
     keys = row_keys(pl.concat([equal, contents]).to_frame())[len(equal) :].copy()
     # A row keeps its key when columns are added, so a key can be taken by other content.
-    while (clashing := positions_of(rows.keys, pl.Series(keys)) >= 0).any():
+    is_reindexed = rows.state.index_line > 1
+    while is_reindexed and (clashing := positions_of(rows.keys, pl.Series(keys)) >= 0).any():
         keys[clashing] = mix(keys[clashing])
     return keys

@@ -176,6 +176,7 @@ class Study:
 
         Several may share the sitting, as a list or a dict by name; the first is the headline.
         """
+        self._store.refresh()
         seen = len(self._store.state.entries)
         from heldout.study.seal import Request, take_test
 
