@@ -15,6 +15,8 @@ _MOST_MEMORY = 0.8
 _HIDDEN_TAIL = 5
 _LEAST_FREEDOM = 3
 """Tails and memory take no more than this leaves: below it, limits grow too wide to read."""
+_NEARLY_ROWS = 1.5
+"""Below this mean size, groups are single rows with some copies among them."""
 
 
 @dataclass(frozen=True)
@@ -130,10 +132,12 @@ def _summed(slope: Array, stake: Array, unit: Array | None) -> Deviations | None
         slope, stake = np.bincount(unit, slope), np.bincount(unit, stake)
     if stake.max() > 1 - 1e-9:
         return None
+    units, effective = int(np.count_nonzero(stake)), 1 / dot(stake, stake)
+    if unit is not None and len(unit) < _NEARLY_ROWS * len(stake):
+        # As among independent rows, `capacity` allows for a rare row that holds most of the stake.
+        effective = max(effective, min(units, 1 + _LEAST_FREEDOM))
     # A large unit pulls the score towards itself, which hides part of its deviation.
-    return Deviations(
-        Field(slope / (1 - stake)), int(np.count_nonzero(stake)), 1 / dot(stake, stake)
-    )
+    return Deviations(Field(slope / (1 - stake)), units, effective)
 
 
 def _summary(deviations: Deviations | None) -> Spread | None:

@@ -11,7 +11,7 @@ from heldout.errors import InputError
 from heldout.phrases import Phrase
 from heldout.scoring.baseline import Baseline
 from heldout.scoring.catalogue import METRICS, check_metric, default_metrics, headline_metric
-from heldout.scoring.cautions import cautions
+from heldout.scoring.cautions import FEW_CLASS_ROWS, cautions
 from heldout.scoring.classes import class_scores
 from heldout.scoring.curves import curves_of
 from heldout.scoring.design import Design
@@ -60,7 +60,7 @@ def evaluate(
         by = by and (by[0], by[1].alias("").gather(kept))
     sample = rows.sample()
     wanted = _wanted(sample, metrics, headline)
-    headline = headline or headline_metric(target.task, _is_skewed(sample), list(wanted))
+    headline = headline or headline_metric(target.task, _needs_balancing(sample), list(wanted))
     scorer = Scorer(sample, Design.of(rows.units), confidence, wanted[headline])
     score = _score(scorer, rows.units, wanted, Baseline(sample, baseline))
     if detail:
@@ -141,6 +141,14 @@ def _is_skewed(sample: Sample) -> bool:
         return False
     totals = sample.class_totals if sample.binary else sample.class_totals[sample.class_totals > 0]
     return bool(totals.min() < SKEWED * totals.mean())
+
+
+def _needs_balancing(sample: Sample) -> bool:
+    """A mean over classes can settle nothing while one of them has a handful of rows."""
+    if not _is_skewed(sample) or sample.binary:
+        return _is_skewed(sample)
+    counts = sample.class_cells.count
+    return bool(counts[counts > 0].min() >= FEW_CLASS_ROWS // 2)
 
 
 def _score(scorer: Scorer, units: Units, wanted: dict[str, Wanted], baseline: Baseline) -> Score:
