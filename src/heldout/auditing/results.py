@@ -119,6 +119,11 @@ class Audit(Result, frozen=True):
     def blocking(self) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.blocking)
 
+    @property
+    def completed(self) -> int:
+        """How many checks skipped nothing."""
+        return len(set(self.checks) - {limit.check for limit in self.skipped})
+
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [Heading(f"Audit: {self._summary()}")]
         for finding in self.findings:
@@ -130,7 +135,7 @@ class Audit(Result, frozen=True):
         )
 
     def _summary(self) -> str:
-        ran = f"{len(self.checks)} check{'s' * (len(self.checks) != 1)}"
+        ran = f"{self.completed} check{'s' * (self.completed != 1)}"
         if not self.findings:
             return f"nothing found by {ran}"
         count = len(self.findings)

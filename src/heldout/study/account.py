@@ -31,7 +31,7 @@ class Account(Struct, frozen=True):
 def account_of(split: TableSplit, guesses: list[str]) -> Account:
     notes, findings = [split.why, *split.notes], []
     if split.margin and split.margin.small:
-        fix = say("Give the test more rows with --sizes, or collect more data.")
+        fix = say("Give the test a larger share (--sizes), or add data: see heldout plan.")
         findings.append(
             Finding(code="small-test", blocking=False, message=split.margin.message, fix=fix)
         )

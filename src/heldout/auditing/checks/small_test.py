@@ -32,9 +32,7 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
             code="small-test",
             blocking=False,
             message=margin.message,
-            fix=say(
-                "Give the test part more rows (--sizes), or add data. heldout plan says how many."
-            ),
+            fix=say("Give the test a larger share (--sizes), or add data: see heldout plan."),
         )
     return None
 

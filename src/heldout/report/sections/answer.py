@@ -63,7 +63,7 @@ def audit_reasons(audit: Audit | None, accepted: Sequence[Finding]) -> list[Reas
     if not reasons and not audit.checks:
         reasons.append(Reason("caution", say("None of the audit's checks could run."), "leak"))
     elif not reasons:
-        clean = say("The audit found no blocking fault (checks run: {n}).", n=len(audit.checks))
+        clean = say("The audit found no blocking fault (checks run: {n}).", n=audit.completed)
         reasons.append(Reason("good", clean, "leak"))
     others = [finding for finding in standing if not finding.blocking]
     weighty = [finding for finding in others if finding.caveat or finding.code == "small-test"]
@@ -80,6 +80,9 @@ def _test_answer(record: StudyRecord, sitting: Sitting, steps: list[Command]) ->
     if any(_has_fallen(test) for test in record.forward if test.model == sitting.model):
         fallen = say("Since the test, the model has done worse on new rows.")
         reasons.append(Reason("caution", fallen, "forward"))
+    if record.winner_tested and record.selection and record.selection.winner == "baseline":
+        constant = say("No model beat the baseline, so this is the score of a constant guess.")
+        reasons.insert(0, Reason("caution", constant))
     reasons.append(Reason("plain", interval_unit(sitting.score), "interval"))
     summary: list[Words] = [against_baseline(sitting.score)]
     if sitting.earlier_fit:

@@ -56,6 +56,8 @@ def _split(record: StudyRecord) -> list[Phrase]:
     ]
     if others:
         told.append(say("Of the other rows, there were {parts}.", parts=words.listed(others)))
+    if record.selection is not None and record.selection.folds > 1:
+        told.append(say("Under cross-validation, training and validation rows served both ends."))
     if sum(line.parts is not None for line in record.log) > 1:
         told.append(say("The parts' sizes changed during the study, as its ledger records."))
     if record.roles.drop:
@@ -69,7 +71,7 @@ def _audit(record: StudyRecord) -> list[Phrase]:
     if record.audit is not None:
         found = words.listed(dict.fromkeys(one.code for one in record.audit.findings), 12)
         told.append(
-            say("An audit for leaks reported: {codes}.", codes=found)
+            say("The audit reported: {codes}.", codes=found)
             if record.audit.findings
             else say("An audit for leaks found nothing.")
         )

@@ -52,7 +52,7 @@ def rate_plots(curve: TrainingCurve | None) -> list[Plot]:
     x = log_axis(say("learning rate"), test.rates)
     y = axis(say("loss"), (min(loss, ceiling) for _, loss in points))
     series = [Series("line", "train", points)]
-    return [plot(say("Finding the learning rate"), x, y, series, rule, caption)]
+    return [plot(say("Finding a network's learning rate"), x, y, series, rule, caption)]
 
 
 def training_blocks(name: str, curve: TrainingCurve) -> list[Block]:
