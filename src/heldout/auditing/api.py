@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from heldout.auditing.subject import Subject
 from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.results import Progress, no_progress
+from heldout.splitting.options import Duration, duration_text
 from heldout.tables.image_folder import read_image_folder
 from heldout.tables.labels import infer_target
 from heldout.tables.options import ReadOptions
@@ -33,7 +33,7 @@ def audit(
     group: Names = None,
     known_groups: bool = False,
     time: str | None = None,
-    horizon: str | float | timedelta | None = None,
+    horizon: Duration | None = None,
     label_time: str | None = None,
     id: str | None = None,
     drop: Names = None,
@@ -79,12 +79,11 @@ def audit(
         return run_checks(subject, checks, progress)
     if group_pattern is not None:
         raise InputError("A group pattern is for folders of images. For a table, name a --group.")
-    wait = f"{horizon.total_seconds():f}s" if isinstance(horizon, timedelta) else horizon
     roles = Roles(
         target=target,
         known_groups=known_groups,
         time=time,
-        horizon=None if wait is None else str(wait),
+        horizon=duration_text(horizon),
         label_time=label_time,
         id=id,
         drop=as_names(drop),

@@ -1,7 +1,6 @@
 """`heldout.split`: a holdout of a table or of arrays, with no study and no seal."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -20,6 +19,7 @@ from heldout.splitting.options import (
     Duration,
     SplitOptions,
     ValidationFrom,
+    duration_text,
     parse_sizes,
 )
 from heldout.splitting.outcome import Outcome, split_rows
@@ -105,9 +105,9 @@ def split(
         groups=group_keys(names["group"], table.columns),
         known_groups=known_groups,
         time=_one(names["time"]),
-        horizon=_as_text(horizon),
+        horizon=duration_text(horizon),
         label_time=_one(names["label_time"]),
-        embargo=_as_text(embargo),
+        embargo=duration_text(embargo),
         stratify=(*labels, *names["stratify"]),
         id=id,
         drop=(*as_names(drop), *(labels if len(labels) > 1 else ())),
@@ -160,12 +160,6 @@ def _one(names: tuple[str, ...]) -> str | None:
     if len(names) > 1:
         raise InputError(f"A time is one column, but {len(names)} were given.")
     return names[0] if names else None
-
-
-def _as_text(duration: Duration | None) -> str | None:
-    if isinstance(duration, timedelta):
-        return f"{duration // timedelta(microseconds=1)}us"
-    return None if duration is None else str(duration)
 
 
 def _parts(outcome: Outcome | TableSplit, remarks: Sequence[str] = ()) -> Parts:

@@ -89,6 +89,13 @@ def parse_sizes(sizes: str | Sequence[float] | None) -> Sizes | None:
     return train, numbers[1] if len(numbers) == 3 else 0.0, test
 
 
+def duration_text(duration: Duration | None) -> str | None:
+    """A duration as roles and options keep it, which `parse_duration` reads back exactly."""
+    if isinstance(duration, timedelta):
+        return f"{duration // timedelta(microseconds=1)}us"
+    return None if duration is None else str(duration)
+
+
 def parse_duration(duration: Duration) -> timedelta | float:
     """A length of time such as `30d` or `1h 30min`, or a number if the times are numbers."""
     text = str(duration).strip().lower()

@@ -26,7 +26,6 @@ from heldout.study.marks import (
     passed_on,
     with_mark,
     with_parts,
-    write_marks,
 )
 from heldout.study.matching import Match, match
 from heldout.study.results import Added
@@ -34,6 +33,7 @@ from heldout.study.rows import Rows
 from heldout.study.sources import Source, put_batch
 from heldout.study.spent import own_records, spent_elsewhere
 from heldout.study.store import Store
+from heldout.study.uses import record_marked
 from heldout.tables.options import ReadOptions
 from heldout.tables.target import Target
 
@@ -145,7 +145,7 @@ def record_new_rows(
         target=None if target == rows.setup.target else target,
         inherited=inherited,
     )
-    store.record(event, write_marks(store.files, np.r_[earlier, marks], store.state.rows))
+    record_marked(store, event, np.r_[earlier, marks])
     return placed, notes
 
 

@@ -1,18 +1,24 @@
 """The options of `split`, `resplit` and `select`, as a Python caller gives them."""
 
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 from typing import Any, Literal, TypedDict
 
 from msgspec.structs import replace
 
 from heldout.errors import unknown_name
-from heldout.splitting.options import Duplicates, Scheme, SplitOptions, ValidationFrom, parse_sizes
+from heldout.splitting.options import (
+    Duplicates,
+    Duration,
+    Scheme,
+    SplitOptions,
+    ValidationFrom,
+    duration_text,
+    parse_sizes,
+)
 from heldout.tables.options import ReadOptions
 from heldout.tables.roles import Roles, Task, as_names, group_keys
 
 Library = Literal["pandas", "polars"]
-Duration = str | float | timedelta
 _DURATIONS = ("horizon", "embargo", "window")
 FORGETTABLE = {
     "group": {"groups": (), "known_groups": False},
@@ -92,7 +98,7 @@ def with_arguments(
 ) -> tuple[Roles, SplitOptions]:
     """Roles and options with the arguments laid over them. Groups and drops add up."""
     given: dict[str, Any] = {name: value for name, value in arguments.items() if value is not None}
-    given |= {name: _duration_text(given[name]) for name in _DURATIONS if name in given}
+    given |= {name: duration_text(given[name]) for name in _DURATIONS if name in given}
     given["groups"] = _joined(roles.groups, group_keys(given.get("group"), columns))
     given["drop"] = _joined(roles.drop, as_names(given.get("drop")))
     given["stratify"] = _joined(roles.stratify, as_names(given.get("stratify")))
@@ -115,7 +121,3 @@ def without(roles: Roles, forget: Sequence[str]) -> Roles:
 
 def _joined(earlier: tuple[Any, ...], later: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys((*earlier, *later)))
-
-
-def _duration_text(duration: Duration) -> str:
-    return f"{duration.total_seconds():f}s" if isinstance(duration, timedelta) else str(duration)

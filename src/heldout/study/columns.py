@@ -11,10 +11,11 @@ from heldout.errors import InputError, listed
 from heldout.study import events
 from heldout.study.arrays import put_frame, put_index
 from heldout.study.ids import find_rows, id_name, read_with_ids
-from heldout.study.marks import passed_on, write_marks
+from heldout.study.marks import passed_on
 from heldout.study.resplitting import index_afresh
 from heldout.study.rows import Rows
 from heldout.study.store import Store
+from heldout.study.uses import record_marked
 from heldout.tables.names import folded
 from heldout.tables.options import GUESS, ReadOptions
 
@@ -45,7 +46,7 @@ def change_columns(
     )
     # With other columns, other rows are copies. Uses keep the reach that they had until now.
     marks = rows.marks if rows.setup.two_sources else passed_on(rows.marks, rows.structure)
-    store.record(event, write_marks(store.files, marks, store.state.rows))
+    record_marked(store, event, marks)
     notes += [f"Added {listed(names, most=20)}."] if names else []
     notes += [f"Dropped {listed(dropped, most=20)}."] if dropped else []
     if had_model and store.state.fit is None:

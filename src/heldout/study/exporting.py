@@ -13,13 +13,13 @@ from heldout.splitting.tables import labels_of
 from heldout.study import events
 from heldout.study.arguments import Library
 from heldout.study.ids import id_name, shown_ids
-from heldout.study.marks import CLOSED, SPENT, Bytes, in_parts, sitting_rows, with_mark, write_marks
+from heldout.study.marks import CLOSED, SPENT, Bytes, in_parts, sitting_rows, with_mark
 from heldout.study.outputs import check_free, remove_own, replacing
 from heldout.study.results import Exported
 from heldout.study.rows import IMAGE, IMAGE_FILE, Positions, Rows
 from heldout.study.spent import put_record, spending
 from heldout.study.store import Store
-from heldout.study.uses import record_use
+from heldout.study.uses import record_marked, record_use
 from heldout.tables.exporting import export_parts
 from heldout.tables.frames import to_pandas
 from heldout.tables.image_folder import export_images
@@ -114,7 +114,7 @@ def _reveal(store: Store) -> None:
     with spending(store):
         record = put_record(store, rows, np.flatnonzero(revealed), "export --reveal")
         marks = with_mark(rows.marks, revealed, SPENT | CLOSED)
-        store.record(events.Reveal(spent=record), write_marks(store.files, marks, store.state.rows))
+        record_marked(store, events.Reveal(spent=record), marks)
 
 
 def _write_tables(

@@ -1,6 +1,5 @@
 """A study's immutable files, each named by the hash of its bytes."""
 
-import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ import xxhash
 from heldout.errors import RefusedError
 from heldout.results import from_stored, to_stored
 from heldout.study.disk import PARTIAL_PREFIX, partial_path, settle, write_whole
+from heldout.tables.digests import file_digest
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ class Files:
             shutil.rmtree(folder)
 
     def adopt(self, path: Path) -> str:
-        name = _file_digest(path) + path.suffix.lower()
+        name = file_digest(path) + path.suffix.lower()
         settle(path, self._inside(name))
         return name
 
@@ -78,7 +78,7 @@ class Files:
             raise DamagedError(f"The file {self.path(name)} cannot be read: {error}.") from None
 
     def check(self, name: str) -> None:
-        self._expect(name, _file_digest(self.path(name)))
+        self._expect(name, file_digest(self.path(name)))
 
     def sweep(self) -> None:
         """Remove what a killed writer left half-written. The caller holds the lock."""
@@ -98,8 +98,3 @@ class Files:
         if self._folder.is_symlink() or path.is_symlink():
             raise DamagedError(f"{path} is a link, but a study holds only plain files.")
         return path
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()

@@ -14,12 +14,13 @@ from heldout.study.arrays import put_frame
 from heldout.study.batches import target_for
 from heldout.study.forward import forward_tests, logs_of
 from heldout.study.ids import find_rows, read_with_ids
-from heldout.study.marks import SPENT, Mask, in_parts, passed_on, with_mark, with_parts, write_marks
+from heldout.study.marks import SPENT, Mask, in_parts, passed_on, with_mark, with_parts
 from heldout.study.results import Labelled
 from heldout.study.rows import Rows
 from heldout.study.sittings import stored_forward
 from heldout.study.spent import put_record, spending
 from heldout.study.store import Store
+from heldout.study.uses import record_marked
 from heldout.tables.labels import encode_labels
 from heldout.tables.options import ReadOptions
 from heldout.tables.target import Target
@@ -85,7 +86,7 @@ def record_labels(
             spent=put_record(store, rows, spent, "a forward test", labels) if len(spent) else None,
             target=None if target == rows.setup.target else target,
         )
-        store.record(event, write_marks(store.files, marks, store.state.rows))
+        record_marked(store, event, marks)
 
 
 def _label_columns(rows: Rows) -> dict[str, str]:

@@ -20,12 +20,11 @@ from heldout.study.marks import (
     passed_on,
     with_mark,
     with_parts,
-    write_marks,
 )
 from heldout.study.models import current_fit, own_models_of, put_model
 from heldout.study.rows import Rows
 from heldout.study.store import Store
-from heldout.study.uses import used
+from heldout.study.uses import record_marked, used
 
 
 def move(store: Store, part: Part, to: Part, force: bool) -> list[str]:
@@ -51,7 +50,7 @@ def move(store: Store, part: Part, to: Part, force: bool) -> list[str]:
     arrived = moving & in_parts(marks, to)
     moved, rolled = int(np.count_nonzero(arrived)), (marks != rows.marks) & ~arrived
     event = events.Move(part=str(part), to=str(to), rows=moved)
-    store.record(event, write_marks(store.files, marks, store.state.rows))
+    record_marked(store, event, marks)
     others = Counter(zip(rows.parts[rolled].tolist(), (marks & PART)[rolled].tolist(), strict=True))
     return [f"Moved {moved:,} rows from {part} to {to}."] + [
         f"To keep the parts apart, {count:,} rows went from {Part(before)} to {Part(after)}."
@@ -80,7 +79,7 @@ def refit(store: Store, on: RefitOn, force: bool, progress: Progress) -> list[st
     model = refit_recipe(fit.stored.recipe, problem_of(rows, choosing=False), own_models)
     stored = put_model(store, model, fit.stored.name, rows.target, own_models)
     event = events.Refit(on=on, of=fit.stored.number, model=stored)
-    store.record(event, write_marks(store.files, marks, store.state.rows))
+    record_marked(store, event, marks)
     done = f"{current_fit(store).title.capitalize()} has the choices of {fit.title}, on more rows."
     left = (
         "No test rows are left: it carries any estimate of the earlier fit until new data arrive."

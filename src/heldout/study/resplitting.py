@@ -22,11 +22,11 @@ from heldout.study.marks import (
     passed_on,
     with_mark,
     with_parts,
-    write_marks,
 )
 from heldout.study.rows import IMAGE, IMAGE_FILE, Rows, columns_of
 from heldout.study.spent import own_records, spent_elsewhere
 from heldout.study.store import Store
+from heldout.study.uses import record_marked
 from heldout.tables.labels import infer_target
 from heldout.tables.reading import read_table
 from heldout.tables.roles import Roles
@@ -60,7 +60,7 @@ def resplit(
         inherited=inherited,
     )
     marks = passed_on(with_parts(uses, split.parts), split.structure)
-    store.record(event, write_marks(store.files, marks, store.state.rows))
+    record_marked(store, event, marks)
 
 
 def index_afresh(

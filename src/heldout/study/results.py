@@ -6,6 +6,7 @@ from heldout.auditing.results import Audit, Finding, Limit
 from heldout.display import Block, Command, Grid, Heading, Line
 from heldout.phrases import Phrase
 from heldout.report.record import ForwardTest, LogLine, ModelScores, PartSummary, Sitting, Step
+from heldout.report.words import moment
 from heldout.results import Result
 from heldout.scoring.results import Estimate, Score, Threshold
 from heldout.selection.results import Selection
@@ -208,7 +209,7 @@ class Log(StudyResult, frozen=True, kw_only=True):
     log: tuple[LogLine, ...]
 
     def body(self) -> list[Block]:
-        rows = [[str(line.line), screens.moment(line.at), str(line.text)] for line in self.log]
+        rows = [[str(line.line), moment(line.at), str(line.text)] for line in self.log]
         return [Grid(["line", "when", "what"], rows)]
 
 

@@ -28,11 +28,6 @@ _STANDINGS = {
 }
 
 
-def moment(at: str) -> str:
-    """A ledger's time, for people."""
-    return at[:16].replace("T", " ") + " UTC"
-
-
 def time_text(time: datetime | float) -> str:
     if isinstance(time, datetime):
         return time.isoformat(" ", "seconds").removesuffix(" 00:00:00")

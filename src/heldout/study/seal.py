@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from heldout.errors import InputError, RefusedError
 from heldout.report.record import Sitting, Standing
+from heldout.report.words import moment
 from heldout.results import Progress
 from heldout.study import events, sittings
 from heldout.study.auditing import accepted_findings, audit, blocked
@@ -16,7 +17,6 @@ from heldout.study.marks import sitting_rows, standing_of
 from heldout.study.models import current_fit, load_model
 from heldout.study.results import Tested
 from heldout.study.rows import Positions, Rows
-from heldout.study.screens import moment
 from heldout.study.spent import own_records, spending, spent_elsewhere
 from heldout.study.state import Fit
 from heldout.study.store import Store

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from heldout.errors import RefusedError
 from heldout.phrases import Phrase, say
 from heldout.report.record import ForwardTest, Sitting
+from heldout.report.words import moment
 from heldout.study import events
 from heldout.study.events import Spending
-from heldout.study.screens import moment
 from heldout.study.state import Fit, State
 from heldout.study.store import Store
 

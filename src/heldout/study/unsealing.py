@@ -16,11 +16,12 @@ from heldout.selection.results import Selection
 from heldout.study import events, sittings
 from heldout.study.arrays import put_arrays, read_arrays
 from heldout.study.entrants import Entrant
-from heldout.study.marks import CLOSED, SPENT, sitting_rows, with_mark, write_marks
+from heldout.study.marks import CLOSED, SPENT, sitting_rows, with_mark
 from heldout.study.rows import Positions, Rows
 from heldout.study.spent import put_record
 from heldout.study.state import Fit
 from heldout.study.store import Store
+from heldout.study.uses import record_marked
 from heldout.study.validating import baseline_for
 
 
@@ -106,7 +107,7 @@ def record_sitting(
         spent=put_record(store, rows, positions, ", ".join(names)),
     )
     marks = with_mark(rows.marks, sitting_rows(rows.marks), SPENT | CLOSED)
-    store.record(event, write_marks(store.files, marks, store.state.rows))
+    record_marked(store, event, marks)
 
 
 def _metric(store: Store, fit: Fit | None, score: Score, name: str) -> str:

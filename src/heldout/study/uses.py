@@ -22,6 +22,11 @@ def used(marks: Bytes, *parts: Part) -> Bytes:
     return marks
 
 
+def record_marked(store: Store, event: events.Event, marks: Bytes) -> None:
+    """Record an event, with each row's part and uses as it leaves them."""
+    store.record(event, write_marks(store.files, marks, store.state.rows))
+
+
 def record_use(
     store: Store, by: Literal["select", "export", "python"], *parts: Part, folded: bool = False
 ) -> None:

@@ -15,11 +15,11 @@ from heldout.scoring.options import ThresholdGoal
 from heldout.scoring.thresholds import choose_threshold
 from heldout.study import events
 from heldout.study.entrants import Entrant, named, predictions_of
-from heldout.study.marks import in_parts, write_marks
+from heldout.study.marks import in_parts
 from heldout.study.results import Validated
 from heldout.study.rows import Rows
 from heldout.study.store import Store
-from heldout.study.uses import used
+from heldout.study.uses import record_marked, used
 from heldout.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def validate(
         result=store.files.put_result(score),
     )
     marks = used(rows.marks, Part.TRAIN, Part.VALIDATION)
-    store.record(event, write_marks(store.files, marks, store.state.rows))
+    record_marked(store, event, marks)
     notes = [f"The threshold is frozen: `test` uses it for the name {name!r}."] if threshold else []
     return Validated(
         **store.basics(),
@@ -98,4 +98,4 @@ def monitored(store: Store, name: str, monitor: "Monitor") -> Iterator["Monitor"
             with store.writing():
                 marks = used(Rows(store.files, store.state).marks, Part.TRAIN, Part.VALIDATION)
                 event = events.Monitor(name=name, result=store.files.put_result(curve))
-                store.record(event, write_marks(store.files, marks, store.state.rows))
+                record_marked(store, event, marks)

@@ -5,13 +5,12 @@ import re
 import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from hashlib import file_digest
 from pathlib import Path
 
 import polars as pl
-from xxhash import xxh3_128
 
 from heldout.errors import InputError, listed
+from heldout.tables.digests import file_digest
 
 SUFFIXES = frozenset(
     {
@@ -54,7 +53,7 @@ def read_image_folder(
         labels = {"label": _labels(folder, files)} if labelled else {}
         groups = {"group": _groups(files, pattern)} if pattern else {}
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            hashes = list(pool.map(_digest, (folder / file for file in files)))
+            hashes = list(pool.map(file_digest, (folder / file for file in files)))
     except OSError as error:
         raise InputError(
             f"{error.filename} cannot be read ({error.strerror}). Replace it or remove it."
@@ -161,11 +160,6 @@ def _groups(files: list[str], pattern: re.Pattern[str]) -> list[str]:
             f"{len(files):,} names: {listed(unmatched)}. Change the pattern, or rename the files."
         )
     return groups
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, xxh3_128).hexdigest()
 
 
 def _safe(name: str) -> str:
