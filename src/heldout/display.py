@@ -87,6 +87,11 @@ def printable(text: Words) -> str:
     return _CONTROL_CHARACTERS.sub(lambda found: repr(found[0])[1:-1], str(text))
 
 
+def legible(path: object) -> str:
+    """A file's name as text that can be stored, though its bytes are in another encoding."""
+    return str(path).encode(errors="surrogateescape").decode(errors="replace")
+
+
 def _wrapped(text: Words) -> list[str]:
     """Measured in a terminal's cells, of which a Chinese character takes two."""
     lines: list[str] = []
