@@ -25,3 +25,7 @@ class Part(IntEnum):
         if name not in parts:
             raise unknown_name("part", name, parts)
         return parts[name]
+
+
+OPEN_PARTS = (Part.TRAIN, Part.TRAIN_DEV, Part.VALIDATION)
+"""Those whose labels a model may learn from, or be chosen by."""

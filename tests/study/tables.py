@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from heldout.parts import Part
-from heldout.study.ids import shown_ids
-from heldout.study.rows import Rows
-from heldout.study.store import Store
+from heldout.study.data.ids import shown_ids
+from heldout.study.data.rows import Rows
+from heldout.study.storage.store import Store
 
 QUICK = {"trials": 1, "learners": "linear", "workers": 1}
 
@@ -41,5 +41,5 @@ def answers(ids, seed=0):
 def ids_by_part(study):
     """Read from the stored rows, so that nothing is marked as used."""
     store = Store(study.folder)
-    rows = Rows(store.files, store.state)
+    rows = Rows(store)
     return {str(part): set(shown_ids(rows, np.flatnonzero(rows.parts == part))) for part in Part}

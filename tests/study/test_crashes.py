@@ -13,6 +13,7 @@ import time
 import pytest
 
 from heldout import Study
+from heldout.study.storage.disk import drafting
 from tests.study.tables import QUICK, answers, customers
 
 LATER = customers(30, 2, 2000)
@@ -69,7 +70,7 @@ def run_and_tell(name, folder, pipe):
 def test_forty_kills_at_random_moments_lose_nothing(prepared, tmp_path, name):
     earlier, later = before_and_after(prepared, tmp_path, name)
     processes = multiprocessing.get_context("forkserver")
-    steps = ["creating", "adding", "selecting", "seal", "labelling"]
+    steps = ["dividing.creating", "growth.adding", "modelling.selecting", "seal.admitting"]
     processes.set_forkserver_preload(
         ["pandas", "pytest", "heldout.selection.search", "heldout.selection.learners.linear"]
         + [f"heldout.study.{step}" for step in steps]
@@ -117,6 +118,16 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(prepared, tmp_path, monkey
         COMMANDS[name](Study.open(study.folder))
         assert state(folder) == later
     assert room > 3
+
+
+def test_a_split_clears_away_the_draft_of_a_killed_one_but_not_of_a_running_one(tmp_path):
+    die = "import os, pathlib, heldout.study.storage.disk as d\nwith d.drafting(pathlib.Path()):"
+    subprocess.run([sys.executable, "-c", f"{die} os._exit(0)"], cwd=tmp_path, check=True)
+    (left,) = tmp_path.iterdir()
+    (users := tmp_path / ".partial-notes").mkdir()
+    with drafting(tmp_path) as running:
+        Study.create(tmp_path / "s", customers(), target="churn")
+        assert [path.exists() for path in (left, running, users)] == [False, True, True]
 
 
 def test_two_writers_at_once_both_land(prepared, tmp_path):

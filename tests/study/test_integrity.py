@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from heldout import HeldoutError, InputError, RefusedError, Study
-from heldout.study import models, trust
-from heldout.study.verification import verify
+from heldout.study.modelling import models
+from heldout.study.storage import trust
+from heldout.study.views.verification import verify
 from tests.study.tables import QUICK, customers
 
 

@@ -8,11 +8,11 @@ import pytest
 
 from heldout import RefusedError, Study
 from heldout.auditing.results import Audit
-from heldout.study import events
-from heldout.study.ledger import FORMAT
-from heldout.study.selecting import LedgerJournal
-from heldout.study.sittings import read_sitting
-from heldout.study.store import Store
+from heldout.study.modelling.selecting import LedgerJournal
+from heldout.study.seal.sittings import read_sitting
+from heldout.study.storage import events
+from heldout.study.storage.ledger import FORMAT
+from heldout.study.storage.store import Store
 from tests.study.stored.make import with_calls
 from tests.study.tables import QUICK, answers, customers
 

@@ -2,7 +2,7 @@
 
 import gc
 import io
-import shlex
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +13,7 @@ from cyclopts.exceptions import CycloptsError
 from heldout.cli import explain, life_cycle, looking, modelling, score, start
 from heldout.cli.output import command_line, show_error
 from heldout.errors import HeldoutError, InputError
+from heldout.shell import quoted
 
 COMMANDS: dict[str, list[Any]] = {
     "Start": [start.demo, start.run, start.split],
@@ -53,6 +54,10 @@ app.register_install_completion_command()
 
 def script() -> int:
     """`main` in a process of its own, where collecting the libraries' objects is wasted time."""
+    if sys.getfilesystemencoding() == "ascii" and not all(map(str.isascii, sys.argv)):
+        # These words cannot be read in this locale, so start again in Python's UTF-8 mode.
+        words = [sys.executable, "-X", "utf8", "-P", "-m", "heldout", *sys.argv[1:]]
+        os.execv(sys.executable, words)
     gc.set_threshold(100_000)
     code = main()
     gc.freeze()
@@ -61,7 +66,7 @@ def script() -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
-    command_line.set(shlex.join(["heldout", *words]))
+    command_line.set(" ".join(map(quoted, ["heldout", *words])))
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not cost the user a result.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -71,6 +76,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         problem: HeldoutError = InputError(f"{error}\nSee the options with --help.")
     except HeldoutError as error:
         problem = error
+    except MemoryError:
+        problem = InputError("Memory ran out. Finished steps are kept: free some, and try again.")
     except OSError as error:
         where = f": {path}" if (path := error.filename2 or error.filename) else ""
         problem = InputError(f"{error.strerror or error}{where}. Mend that and try again.")

@@ -23,8 +23,8 @@ def log(*, study: Folder = None, json: Json = False) -> None:
 
 def verify(*, study: Folder = None, json: Json = False) -> int:
     """Check the ledger, the files and the invariants. Exits with 3 on a fault."""
-    from heldout.study import verification
-    from heldout.study.store import find_study
+    from heldout.study.storage.store import find_study
+    from heldout.study.views import verification
 
     result = verification.verify(find_study(study))
     show(result, json)

@@ -88,7 +88,7 @@ def _audit_files(parts: tuple[Path, ...], accept: list[str], options: dict[str, 
     from msgspec.structs import replace
 
     from heldout.auditing import api
-    from heldout.study.auditing import check_accept, unblocked
+    from heldout.auditing.accepting import check_accept, unblocked
 
     if len(parts) not in (2, 3):
         raise InputError("Name two or three parts: heldout audit TRAIN [VALIDATION] TEST")

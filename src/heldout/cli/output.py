@@ -1,6 +1,7 @@
 """Results to standard output; errors, notes and progress to standard error."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,7 +17,7 @@ command_line: ContextVar[str] = ContextVar("command_line")
 
 
 def show(result: Result, as_json: bool) -> None:
-    sys.stdout.write(f"{json.dumps(result.to_dict()) if as_json else result}\n")
+    _write_out(json.dumps(result.to_dict()) if as_json else str(result))
 
 
 def show_notes(notes: Iterable[object]) -> None:
@@ -27,7 +28,7 @@ def show_notes(notes: Iterable[object]) -> None:
 def show_error(error: HeldoutError, as_json: bool) -> None:
     if as_json:
         so_far = error.result.to_dict() if error.result else {}
-        sys.stdout.write(f"{json.dumps({**so_far, 'error': str(error)})}\n")
+        _write_out(json.dumps({**so_far, "error": str(error)}))
     show_notes(f"heldout: {error}".split("\n"))
 
 
@@ -44,6 +45,14 @@ def progress_bar() -> Iterator[Progress]:
             bars[0].update(0, description=printable(label), completed=done, total=total)
 
         yield update if sys.stderr.isatty() else no_progress
+
+
+def _write_out(text: str) -> None:
+    try:
+        sys.stdout.write(f"{text}\n")
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _bar() -> Any:

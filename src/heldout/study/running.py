@@ -6,22 +6,23 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from heldout.display import legible
 from heldout.errors import HeldoutError, InputError
 from heldout.report.record import Sitting
 from heldout.report.writing import check_report, write_report
 from heldout.results import Progress, no_progress
-from heldout.study import results, seal
-from heldout.study.account import split_result
+from heldout.study import results
 from heldout.study.arguments import SearchArguments, SourceArguments
-from heldout.study.auditing import audit, blocked
-from heldout.study.creating import create, default_folder
-from heldout.study.first_split import Request
-from heldout.study.reporting import record_of
-from heldout.study.selecting import Search, select
-from heldout.study.sittings import estimate_of
-from heldout.study.status import next_steps
-from heldout.study.store import Store, report_path
-from heldout.tables.options import GUESS
+from heldout.study.dividing.account import split_result
+from heldout.study.dividing.creating import create, default_folder
+from heldout.study.dividing.split_request import SplitRequest
+from heldout.study.modelling.selecting import Search, select
+from heldout.study.seal.admitting import SittingRequest, take_test
+from heldout.study.seal.auditing import audit, blocked
+from heldout.study.seal.sittings import estimate_of
+from heldout.study.storage.store import Store, report_path
+from heldout.study.views.reporting import record_of
+from heldout.study.views.status import next_steps
 
 
 def run(
@@ -40,7 +41,7 @@ def run(
     folder = folder or default_folder(data)
     if splitting.get("near_duplicates") is None and splitting.get("duplicates") != "apart":
         splitting = {**splitting, "near_duplicates": True}
-    request, search = Request.of(data, splitting), Search.of(searching)
+    request, search = SplitRequest.of(data, splitting), Search.of(searching)
     if request.arguments.get("target") is None and not request.is_images:
         raise InputError("Say which column to predict, with --target COLUMN.")
     if final and request.is_images:
@@ -48,13 +49,14 @@ def run(
             "heldout has no learner for images, so `run` has no model to test. Leave out --final, "
             "and score your own model with: heldout test --predictions FILE"
         )
-    check_report(report_path(folder), lang)
+    report = report_path(folder)
+    check_report(report, lang)
     store = create(folder, request, progress)
     seen = len(store.state.entries)
     with store.writing():
         audited = audit(store, accept, progress)
         done = results.Run(**asdict(split_result(store)))
-        done = replace(done, findings=audited.findings, next=(), report=str(report_path(folder)))
+        done = replace(done, findings=audited.findings, next=(), report=legible(report))
         try:
             if audited.blocking:
                 raise blocked(store, audited, None if store.state.rows.marked else command)
@@ -62,13 +64,12 @@ def run(
                 chosen = select(store, search.from_now(), progress, reuse=True)
                 done = replace(done, selection=chosen.selection)
             if final:
-                asked = seal.Request(None, None, False, (), GUESS, seen)
-                done = replace(done, test=seal.take_test(store, asked, progress).test)
+                done = replace(done, test=take_test(store, SittingRequest(seen), progress).test)
         except HeldoutError as error:
             error.result = done
             raise
         finally:
-            write_report(record_of(store), report_path(folder), lang)
+            write_report(record_of(store), report, lang)
     return replace(
         done, test=done.test or _own_sitting(store), next=() if final else next_steps(store)
     )

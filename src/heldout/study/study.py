@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from msgspec.structs import replace
 
+from heldout.display import legible
 from heldout.parts import Part
 from heldout.results import Progress, no_progress
 from heldout.study import results
 from heldout.study.arguments import Library, SearchArguments, SourceArguments, SplitArguments
-from heldout.study.events import RefitOn
-from heldout.study.status import next_steps, status
-from heldout.study.store import Store, find_study
+from heldout.study.storage.events import RefitOn
+from heldout.study.storage.store import Store, find_study
+from heldout.study.views.status import next_steps, status
 from heldout.tables.options import GUESS, ReadOptions
 from heldout.tables.roles import as_names
 
@@ -51,11 +52,11 @@ class Study:
         **arguments: Unpack[SourceArguments],
     ) -> "Study":
         """Split `data` into a new study, or open the one that this same call made before."""
-        from heldout.study.creating import create, default_folder
-        from heldout.study.first_split import Request
+        from heldout.study.dividing.creating import create, default_folder
+        from heldout.study.dividing.split_request import SplitRequest
 
         folder = default_folder(data) if folder is None else Path(folder)
-        return cls(create(folder, Request.of(data, arguments), progress), progress)
+        return cls(create(folder, SplitRequest.of(data, arguments), progress), progress)
 
     @classmethod
     def open(
@@ -77,20 +78,20 @@ class Study:
 
     def parts(self) -> results.SplitResult:
         """Each part's size, classes, groups and period, and why the split is as it is."""
-        from heldout.study.account import split_result
+        from heldout.study.dividing.account import split_result
 
         self._store.refresh()
         return split_result(self._store)
 
     def log(self) -> results.Log:
-        from heldout.study.log import log_lines
+        from heldout.study.views.log import log_lines
 
         self._store.refresh()
         return results.Log(**self._store.basics(), log=log_lines(self._store.state))
 
     def verify(self) -> results.Verification:
         """Check the ledger's chain, every file's hash, and the invariants."""
-        from heldout.study.verification import verify
+        from heldout.study.views.verification import verify
 
         return verify(self.folder)
 
@@ -106,21 +107,21 @@ class Study:
 
     def test_features(self) -> Any:
         """The test rows without their labels: a pandas frame indexed by the rows' ids."""
-        from heldout.study.exporting import test_features
+        from heldout.study.data.frames import test_features
 
         self._store.refresh()
         return test_features(self._store)
 
     def export(self, out: Place, *, reveal: bool = False) -> results.Exported:
         """Write a file for each part. `reveal` includes the test labels, which spends them."""
-        from heldout.study.exporting import export
+        from heldout.study.data.exporting import export
 
         with self._store.writing():
             return self._with_steps(export(self._store, Path(out), reveal, self._progress))
 
     def audit(self, *, accept: Names = None, checks: Names = None) -> results.Audited:
         """Look for leaks. `accept` names findings, as `CODE` or `CODE:COLUMN`, not to block on."""
-        from heldout.study.auditing import audit
+        from heldout.study.seal.auditing import audit
 
         with self._store.writing():
             audited = audit(self._store, as_names(accept), self._progress, as_names(checks))
@@ -128,7 +129,7 @@ class Study:
 
     def select(self, **arguments: Unpack[SearchArguments]) -> results.Selected:
         """Choose a model on the training and validation rows, going on from earlier trials."""
-        from heldout.study.selecting import Search, select
+        from heldout.study.modelling.selecting import Search, select
 
         search = Search.of(arguments)
         with self._store.writing():
@@ -147,7 +148,7 @@ class Study:
     ) -> results.Validated:
         """Score a fitted model, or a file or frame of predictions, on the validation rows."""
         from heldout.scoring.options import threshold_goal
-        from heldout.study.validating import validate
+        from heldout.study.modelling.validating import validate
 
         goal = threshold_goal(min_recall, min_precision, best_f1)
         with self._store.writing():
@@ -158,7 +159,7 @@ class Study:
     ) -> AbstractContextManager["Monitor"]:
         """Let a training loop of your own report its losses to the study."""
         from heldout.selection.training.monitor import Monitor
-        from heldout.study.validating import monitored
+        from heldout.study.modelling.validating import monitored
 
         return monitored(self._store, name, Monitor(patience, learning_rate))
 
@@ -178,9 +179,9 @@ class Study:
         """
         self._store.refresh()
         seen = len(self._store.state.entries)
-        from heldout.study.seal import Request, take_test
+        from heldout.study.seal.admitting import SittingRequest, take_test
 
-        request = Request(
+        request = SittingRequest(
             models=predictions if model is None else model,
             name=name,
             again=again,
@@ -193,7 +194,7 @@ class Study:
 
     def plan(self, **wanted: Any) -> "Plan":
         """The margin that the test rows will give; or, with `margin` or `gain`, the rows needed."""
-        from heldout.study.planning import plan
+        from heldout.study.seal.planning import plan
 
         self._store.refresh()
         return plan(self._store, **wanted)
@@ -202,7 +203,7 @@ class Study:
         self, on: RefitOn = "train+validation", *, force: bool = False
     ) -> results.StudyResult:
         """Fit the chosen model again on more rows, with the same hyperparameters."""
-        from heldout.study.moving import refit
+        from heldout.study.modelling.refitting import refit
 
         with self._store.writing():
             return self._changed(refit(self._store, on, force, self._progress))
@@ -221,10 +222,10 @@ class Study:
 
         Rows without a label join the study as pending rows, unless `log` is False.
         """
-        from heldout.study.predicting import Request, predict
+        from heldout.study.growth.predicting import PredictRequest, predict
 
         path = None if out is None else Path(out)
-        request = Request(data, path, log, as_names(accept), library, reading)
+        request = PredictRequest(data, path, log, as_names(accept), library, reading)
         with self._store.writing():
             return predict(self._store, request, self._progress)
 
@@ -238,10 +239,10 @@ class Study:
         reading: ReadOptions = GUESS,
     ) -> results.Added:
         """Bring new rows into a part, or share them out. Those without a label are pending."""
-        from heldout.study.adding import Request, add
+        from heldout.study.growth.adding import AddRequest, add
 
         part = None if to == "auto" else Part.named(to)
-        request = Request(data, part, all_new, as_names(accept), reading)
+        request = AddRequest(data, part, all_new, as_names(accept), reading)
         with self._store.writing():
             return self._with_steps(add(self._store, request, self._progress))
 
@@ -249,14 +250,14 @@ class Study:
         self, data: Any, *, accept: Names = None, reading: ReadOptions = GUESS
     ) -> results.Labelled:
         """Join late labels by id, and score the predictions that were logged for their rows."""
-        from heldout.study.labelling import add_labels
+        from heldout.study.growth.labelling import add_labels
 
         with self._store.writing():
             return self._with_steps(add_labels(self._store, data, as_names(accept), reading))
 
     def move(self, part: str, to: str, *, force: bool = False) -> results.StudyResult:
         """Give a part's rows a new job."""
-        from heldout.study.moving import move
+        from heldout.study.dividing.moving import move
 
         with self._store.writing():
             return self._changed(move(self._store, Part.named(part), Part.named(to), force))
@@ -265,7 +266,7 @@ class Study:
         self, add: Any = None, drop: Names = None, *, reading: ReadOptions = GUESS
     ) -> results.StudyResult:
         """Join further features by id, or drop some, keeping the parts and the history."""
-        from heldout.study.columns import change_columns
+        from heldout.study.dividing.columns import change_columns
 
         with self._store.writing():
             return self._changed(change_columns(self._store, add, as_names(drop), reading))
@@ -274,7 +275,7 @@ class Study:
         self, *, forget: Names = None, **arguments: Unpack[SplitArguments]
     ) -> results.SplitResult:
         """Start over from all rows. Options that are not given, or forgotten, stay as they were."""
-        from heldout.study.resplitting import resplit
+        from heldout.study.dividing.resplitting import resplit
 
         with self._store.writing():
             resplit(self._store, arguments, as_names(forget), self._progress)
@@ -282,7 +283,7 @@ class Study:
 
     def record(self) -> "StudyRecord":
         """The facts that the report is made from."""
-        from heldout.study.reporting import record_of
+        from heldout.study.views.reporting import record_of
 
         self._store.refresh()
         return record_of(self._store)
@@ -293,10 +294,10 @@ class Study:
 
         path = self._store.report_path if out is None else Path(out)
         write_report(self.record(), path, lang)
-        return results.Exported(**self._store.basics(), files=(str(path),))
+        return results.Exported(**self._store.basics(), files=(legible(path),))
 
     def _labelled(self, part: Part, library: Library) -> tuple[Any, Any]:
-        from heldout.study.exporting import labelled_frame
+        from heldout.study.data.frames import labelled_frame
 
         with self._store.writing():
             return labelled_frame(self._store, part, library)

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from heldout import Study
-from heldout.study.ledger import FORMAT
+from heldout.study.storage.ledger import FORMAT
 from tests.study.tables import QUICK, answers, customers
 
 HERE = Path(__file__).parent

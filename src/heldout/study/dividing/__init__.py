@@ -1,0 +1,1 @@
+"""Giving rows their parts, first and again."""

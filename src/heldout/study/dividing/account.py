@@ -1,0 +1,46 @@
+"""What a split says of itself: what was guessed, and why its parts are as they are."""
+
+from msgspec import Struct
+
+from heldout.auditing.results import Finding
+from heldout.phrases import Phrase, say
+from heldout.splitting.tables import TableSplit
+from heldout.study.data.rows import Rows
+from heldout.study.data.summaries import summarise
+from heldout.study.results import SplitResult
+from heldout.study.seal.sittings import spent_by
+from heldout.study.storage.store import Store
+from heldout.study.views.status import described, next_steps
+
+
+class Account(Struct, frozen=True):
+    guesses: tuple[str, ...]
+    """What was guessed about the file."""
+    notes: tuple[Phrase, ...]
+    findings: tuple[Finding, ...]
+
+
+def account_of(split: TableSplit, guesses: list[str]) -> Account:
+    notes, findings = [split.why, *split.notes], []
+    if split.margin and split.margin.small:
+        fix = say("Give the test a larger share (--sizes), or add data: see heldout plan.")
+        findings.append(
+            Finding(code="small-test", blocking=False, message=split.margin.message, fix=fix)
+        )
+    elif split.margin:
+        notes.insert(1, split.margin.message)
+    spellings = split.target.notes if split.target else ()
+    return Account((*guesses, *spellings), tuple(notes), tuple(findings))
+
+
+def split_result(store: Store) -> SplitResult:
+    rows, state = Rows(store), store.state
+    account = store.files.read_result(state.split.account, Account)
+    spent = spent_by(state) if state.inherited else None
+    return SplitResult(
+        **described(store),
+        details=summarise(rows, rows.parts),
+        notes=(*account.guesses, *map(str, account.notes), *([str(spent)] if spent else [])),
+        findings=account.findings,
+        next=next_steps(store),
+    )

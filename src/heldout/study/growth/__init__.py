@@ -1,0 +1,1 @@
+"""Rows, predictions and labels that come after the first split."""

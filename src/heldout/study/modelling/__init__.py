@@ -1,0 +1,1 @@
+"""Models that are chosen, refitted or validated in a study."""
