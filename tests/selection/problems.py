@@ -1,10 +1,11 @@
 """Small problems, and a short way to search them."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 import polars as pl
 
 from heldout.parts import Part
-from heldout.selection.journal import MemoryJournal
 from heldout.selection.options import SearchOptions
 from heldout.selection.problem import Problem
 from heldout.selection.search import select
@@ -12,6 +13,18 @@ from heldout.splitting.folds import cut_folds
 from heldout.splitting.strata import strata_of
 from heldout.splitting.structure import Structure
 from heldout.tables.labels import encode_labels, infer_target
+
+
+@dataclass
+class MemoryJournal:
+    entries: list = field(default_factory=list)
+    other_looks: int = 0
+
+    def earlier(self):
+        return list(self.entries)
+
+    def record(self, trial, predictions):
+        self.entries.append((trial, predictions))
 
 
 def problem_of(columns, labels, *, task=None, groups=None, time=None, folds=3, seed=0):

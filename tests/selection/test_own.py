@@ -16,12 +16,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from heldout.errors import InputError
 from heldout.results import from_stored, to_stored
-from heldout.selection.journal import MemoryJournal
-from heldout.selection.model import fit_recipe
 from heldout.selection.own import OwnModel, load_model
+from heldout.selection.recipes import fit_recipe
 from heldout.selection.results import Recipe
 from heldout.selection.space import Choice, Range, read_space
-from tests.selection.problems import curved, numbers, problem_of, searched, values_of
+from tests.selection.problems import MemoryJournal, curved, numbers, problem_of, searched, values_of
 
 
 def alone(problem, model, trials=1, **options):

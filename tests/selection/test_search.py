@@ -12,11 +12,18 @@ from heldout.errors import InputError, RefusedError
 from heldout.parts import Part
 from heldout.results import from_stored, to_stored
 from heldout.scoring.options import ThresholdGoal
-from heldout.selection.journal import MemoryJournal
-from heldout.selection.model import fit_recipe, refit_recipe
 from heldout.selection.options import SearchOptions, default_budget
+from heldout.selection.recipes import fit_recipe, refit_recipe
 from heldout.selection.results import Recipe, Selection, Trial
-from tests.selection.problems import curved, essence, numbers, problem_of, searched, values_of
+from tests.selection.problems import (
+    MemoryJournal,
+    curved,
+    essence,
+    numbers,
+    problem_of,
+    searched,
+    values_of,
+)
 
 QUICK = ("linear", "boosting")
 
@@ -109,7 +116,7 @@ def test_a_search_resumes_where_it_was_stopped(first):
     stopped = Interrupted()
     with pytest.raises(KeyboardInterrupt):
         searched(problem, stopped, trials=12, learners=QUICK)
-    # Trials end out of order when there are several workers.
+    # TrialLoop end out of order when there are several workers.
     with_a_hole = MemoryJournal([entry for entry in stopped.entries if entry[0].number != 8])
     resumed, _ = searched(problem, with_a_hole, trials=12, learners=QUICK)
     assert resumed.new_trials == 4
@@ -118,7 +125,9 @@ def test_a_search_resumes_where_it_was_stopped(first):
 
 def test_repeating_a_search_fits_nothing(first, monkeypatch):
     problem, journal, selection, model = first
-    monkeypatch.setattr("heldout.selection.bench.Bench.fit", lambda *_, **__: pytest.fail("a fit"))
+    monkeypatch.setattr(
+        "heldout.selection.fitter.Fitter.fit", lambda *_, **__: pytest.fail("a fit")
+    )
     again, _ = searched(
         problem, MemoryJournal(list(journal.entries)), earlier=model, trials=12, learners=QUICK
     )

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from heldout.selection.features import fit_features
-from heldout.selection.model import fit_recipe
-from heldout.selection.trend import ignores_trend
+from heldout.selection.learners.without_trend import ignores_trend
+from heldout.selection.recipes import fit_recipe
 from heldout.splitting.structure import Structure
 from tests.selection.problems import problem_of, searched, values_of
 

@@ -5,7 +5,6 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from heldout.selection.options import SearchOptions, default_budget
 from heldout.selection.problem import Problem
@@ -25,17 +24,13 @@ class Budget:
     trials: float
     start: float
     is_default: bool
+    """Whether the user named neither, so that both limits may bend."""
 
     @classmethod
     def of(cls, problem: Problem, options: SearchOptions, start: float) -> "Budget":
         if options.budget is None and options.trials is None:
-            rows, columns = problem.features.shape
-            return cls(
-                default_budget(rows, max(columns, round(_row_size(problem)))),
-                _DEFAULT_TRIALS,
-                start,
-                True,
-            )
+            seconds = default_budget(problem.features.height, round(_row_size(problem)))
+            return cls(seconds, _DEFAULT_TRIALS, start, True)
         return cls(options.budget or math.inf, options.trials or math.inf, start, False)
 
     @property
@@ -68,7 +63,6 @@ class Budget:
 
 
 def _row_size(problem: Problem) -> float:
-    sample = problem.sample(1000)
-    texts = (column.str.len_chars().clip(0, 4000) for column in sample if column.dtype == pl.String)
+    texts = (column.str.len_chars().clip(0, 4000) for column in problem.sample_strings(1000))
     lengths = np.array([column.sum() / len(column) for column in texts])
-    return len(sample) + problem.classes + float(lengths[lengths > 20].sum()) / 2
+    return problem.features.width + problem.classes + float(lengths[lengths > 20].sum()) / 2

@@ -18,7 +18,7 @@ from heldout.selection.encoding.outcomes import (
 )
 from heldout.selection.encoding.source import Source
 from heldout.selection.encoding.texts import Vocabulary, string_kind
-from heldout.selection.inner import inner_folds
+from heldout.selection.inner_splits import inner_folds
 from heldout.selection.problem import Array
 from heldout.splitting.structure import Structure
 

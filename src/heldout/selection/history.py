@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from heldout.selection.features import Features
 from heldout.selection.journal import Entry, Journal
-from heldout.selection.judge import Judge
-from heldout.selection.losses import mean_loss
-from heldout.selection.model import Fitted, Model, candidate_key, final_tasks
+from heldout.selection.model import FoldModel, Model
 from heldout.selection.problem import Array
+from heldout.selection.recipes import final_tasks
 from heldout.selection.results import Trial
+from heldout.selection.scorer import Scorer
 from heldout.selection.tasks import Task
 
 _KEPT_OF_A_LEARNER = 4
@@ -26,7 +26,6 @@ class Tried:
     trial: Trial
     values: Array | None = None
     rank: tuple[float, float] = (math.inf, math.inf)
-    """The metric as a loss, and then the smooth loss, which settles ties and undefined metrics."""
 
     @property
     def learner(self) -> str:
@@ -38,18 +37,18 @@ class History:
         self,
         journal: Journal,
         earlier: Sequence[Entry],
-        judge: Judge,
+        scorer: Scorer,
         usable: Mapping[str, str | None],
     ) -> None:
         """`usable` names the learners of this search, each with its fingerprint."""
-        self._journal, self._judge, self._usable = journal, judge, usable
+        self._journal, self._scorer, self._usable = journal, scorer, usable
         earlier = sorted(earlier, key=lambda entry: entry[0].number)
-        self.all = [self._judged(*entry) for entry in earlier]
-        self.earlier = len(self.all)
+        self.all = [self._scored(*entry) for entry in earlier]
+        self.earlier, self._other_looks = len(self.all), journal.other_looks
         # If nothing worked, the cause may lie outside the models, and have been mended since.
         in_vain = not self.shortlist
         self._worth_a_retry = {tried for tried in self.all if in_vain or tried.trial.cut_short}
-        self.fits: dict[tuple[bytes, int, int | None], Fitted] = {}
+        self.fits: dict[tuple[bytes, int, int | None], FoldModel] = {}
         self._features: dict[tuple[int, int | None], Features] = {}
 
     @property
@@ -77,42 +76,46 @@ class History:
                 chosen.append(tried)
         return chosen
 
-    def add(self, trial: Trial, values: Array | None, fits: Mapping[int, Fitted]) -> None:
+    @property
+    def looks(self) -> int:
+        """All the candidates that have seen these validation rows."""
+        return len(self.all) + self._other_looks
+
+    def add(self, trial: Trial, values: Array | None, fits: Mapping[int, FoldModel]) -> None:
+        """`fits` are by fold. Only those of the shortlist are held on to."""
         self._journal.record(trial, values)
-        self.all.append(self._judged(trial, values))
-        key = candidate_key(trial.candidate)
+        self.all.append(self._scored(trial, values))
         for fold, fit in fits.items():
-            self.fits[key, fold, trial.steps[fold]] = self.shared(fit, fold, trial.candidate.rows)
+            self.keep(Task(trial.candidate, fold, steps=trial.steps[fold]), fit)
         wanted = {fit_key(task) for tried in self.shortlist for task in self.tasks(tried)}
         self.fits = {key: fit for key, fit in self.fits.items() if key in wanted}
 
-    def shared(self, fit: Fitted, fold: int, rows: int | None) -> Fitted:
-        """Every worker prepares a fold alike, so a model need keep only one copy."""
-        return Fitted(self._features.setdefault((fold, rows), fit.features), fit.predictor)
+    def keep(self, task: Task, fit: FoldModel) -> None:
+        # Every worker prepares a fold alike, so a model need keep only one copy.
+        features = self._features.setdefault((task.fold, task.candidate.rows), fit.features)
+        self.fits[fit_key(task)] = FoldModel(features, fit.predictor)
 
     def adopt(self, model: Model) -> None:
         """Take over the fits of a model that an earlier search made of this problem."""
         for member, fits in zip(model.recipe.members, model.fits, strict=True):
-            tasks = final_tasks(member.candidate, member.steps, self._judge.problem)
+            tasks = final_tasks(member.candidate, member.steps, self._scorer.problem)
             if len(tasks) == len(fits):
                 self.fits.update(zip(map(fit_key, tasks), fits, strict=True))
 
     def tasks(self, tried: Tried) -> list[Task]:
-        return final_tasks(tried.trial.candidate, tried.trial.steps, self._judge.problem)
+        return final_tasks(tried.trial.candidate, tried.trial.steps, self._scorer.problem)
 
     def missing(self, tried: Tried) -> list[Task]:
         return [task for task in self.tasks(tried) if fit_key(task) not in self.fits]
 
-    def _judged(self, trial: Trial, values: Array | None) -> Tried:
+    def _scored(self, trial: Trial, values: Array | None) -> Tried:
         if values is None:
             return Tried(trial)
-        return Tried(
-            trial, values, (self._judge.loss(values), mean_loss(values, self._judge.truth))
-        )
+        return Tried(trial, values, self._scorer.rank(values))
 
 
 def fit_key(task: Task) -> tuple[bytes, int, int | None]:
-    return candidate_key(task.candidate), task.fold, task.steps
+    return task.candidate.key, task.fold, task.steps
 
 
 def best_first(trials: Iterable[Tried]) -> list[Tried]:

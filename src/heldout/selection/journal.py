@@ -1,7 +1,6 @@
 """Where finished trials are kept, so that a later search can go on from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Protocol
 
 from heldout.selection.problem import Array
@@ -23,17 +22,3 @@ class Journal(Protocol):
 
     def record(self, trial: Trial, predictions: Array | None) -> None:
         """Keep a trial for good. It is called from the thread that called `select`."""
-
-
-@dataclass
-class MemoryJournal:
-    """A journal that lasts as long as the process."""
-
-    entries: list[Entry] = field(default_factory=list)
-    other_looks: int = 0
-
-    def earlier(self) -> Sequence[Entry]:
-        return list(self.entries)
-
-    def record(self, trial: Trial, predictions: Array | None) -> None:
-        self.entries.append((trial, predictions))

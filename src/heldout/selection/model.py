@@ -1,40 +1,30 @@
-"""A fitted model, and how a recipe becomes one again."""
+"""A fitted model: the weighted mean of its members' fits."""
 
-import os
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, listed
 from heldout.scoring.inputs import Predictions, positive_code
-from heldout.selection.calm import calm
 from heldout.selection.diagnosis.results import LearningCurve
 from heldout.selection.encoding.source import Source
 from heldout.selection.features import Features
-from heldout.selection.own import as_own_models
-from heldout.selection.problem import Array, Problem
-from heldout.selection.results import Candidate, Member, Recipe
-from heldout.selection.tasks import ALL_FOLDS, Task
+from heldout.selection.learners.base import Predictor
+from heldout.selection.problem import Array
+from heldout.selection.results import Recipe
 from heldout.tables.target import Target
-
-if TYPE_CHECKING:
-    from heldout.selection.bench import Bench
-    from heldout.selection.learners.base import Predictor
 
 _CELLS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FoldModel:
     """One candidate fitted on one fold, with that fold's preprocessing."""
 
     features: Features
-    predictor: "Predictor"
+    predictor: Predictor
 
 
 @dataclass(frozen=True)
@@ -43,7 +33,7 @@ class Model:
 
     recipe: Recipe
     target: Target
-    fits: Sequence[Sequence[Fitted]]
+    fits: Sequence[Sequence[FoldModel]]
     learning_curve: LearningCurve | None = None
     """Kept, with its `metric`, so that a search with nothing new to try need not draw it again."""
     metric: str | None = None
@@ -54,7 +44,8 @@ class Model:
 
     def predict(self, frame: pl.DataFrame) -> Predictions:
         """For a canonical frame that has the model's columns, in any order."""
-        if missing := [name for name in self.columns if name not in frame.schema]:
+        given = set(frame.columns)
+        if missing := [name for name in self.columns if name not in given]:
             raise InputError(f"The model needs columns that these rows lack: {listed(missing)}.")
         pieces = frame.iter_slices(max(_CELLS_AT_ONCE // max(len(self.columns), 40), 1))
         classes = len(self.target.classes)
@@ -94,72 +85,3 @@ def decided(
     return Predictions(
         np.where(probability[:, positive] >= threshold, positive, 1 - positive), probability
     )
-
-
-def candidate_key(candidate: Candidate) -> bytes:
-    return msgspec.json.encode(candidate, order="sorted")
-
-
-def final_tasks(candidate: Candidate, steps: Sequence[int | None], problem: Problem) -> list[Task]:
-    """The fits that a model keeps of a candidate.
-
-    Folds in time have each missed the latest rows, so there one fit on all rows takes their place.
-    """
-    usual = _usual_steps(steps)
-    if problem.rolls_forward:
-        return [Task(candidate, ALL_FOLDS, repeat=True, steps=usual)]
-    each = steps if len(steps) == len(problem.folds) else [usual] * len(problem.folds)
-    return [Task(candidate, fold, repeat=True, steps=stop) for fold, stop in enumerate(each)]
-
-
-def fit_recipe(recipe: Recipe, problem: Problem, own_models: Iterable[Any] = ()) -> Model:
-    """The model that `select` made of this recipe and this problem."""
-    bench = _bench_for(recipe, problem, own_models)
-    tasks = [final_tasks(member.candidate, member.steps, problem) for member in recipe.members]
-    return Model(recipe, problem.target, _fitted(bench, tasks))
-
-
-def refit_recipe(recipe: Recipe, problem: Problem, own_models: Iterable[Any] = ()) -> Model:
-    """The same hyperparameters, stopping points and threshold, fitted once on all the rows."""
-    whole = replace(problem, folds=[(np.arange(len(problem.labels)), np.arange(0))])
-    tasks = [[_task_on_all_rows(member)] for member in recipe.members]
-    return Model(recipe, problem.target, _fitted(_bench_for(recipe, whole, own_models), tasks))
-
-
-def _task_on_all_rows(member: Member) -> Task:
-    candidate = msgspec.structs.replace(member.candidate, rows=None)
-    return Task(candidate, ALL_FOLDS, repeat=True, steps=_usual_steps(member.steps))
-
-
-def _usual_steps(steps: Sequence[int | None]) -> int | None:
-    known = [count for count in steps if count is not None]
-    return round(sum(known) / len(known)) if known else None
-
-
-def _bench_for(recipe: Recipe, problem: Problem, own_models: Iterable[Any]) -> "Bench":
-    from heldout.selection.bench import Bench
-
-    bench = Bench(problem, as_own_models(own_models))
-    names = {member.candidate.learner for member in recipe.members}
-    if missing := sorted(names - {"baseline", *bench.learners}):
-        raise InputError(
-            f"This model is made of your own {listed(missing)}, which is not at hand. "
-            "Give it again, under that name, with --model module:object."
-        )
-    return bench
-
-
-def _fitted(bench: "Bench", tasks: list[list[Task]]) -> list[list[Fitted]]:
-    with calm(), ThreadPoolExecutor(os.cpu_count()) as threads:
-        outcomes = threads.map(bench.run, [task for member in tasks for task in member])
-
-    def checked(task: Task) -> Fitted:
-        outcome = next(outcomes)
-        if outcome.features is None or outcome.fit is None:
-            raise InputError(
-                f"{task.candidate.learner} cannot be fitted on these rows: {outcome.error} "
-                "Run `heldout select` to choose a model that can."
-            )
-        return Fitted(outcome.features, outcome.fit.predictor)
-
-    return [[checked(task) for task in member] for member in tasks]

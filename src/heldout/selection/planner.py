@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from heldout.selection.context import Context
+from heldout.selection.encoding.texts import string_kind
 from heldout.selection.history import Tried, best_first
 from heldout.selection.learners.base import Learner, Shape
-from heldout.selection.model import candidate_key
+from heldout.selection.learners.without_trend import NO_TREND, ignores_trend
 from heldout.selection.results import Candidate, Params
-from heldout.selection.trend import NO_TREND, ignores_trend, leaders, to_retry
 
 if TYPE_CHECKING:
     from heldout.selection.tuner import Tuner
@@ -36,6 +37,11 @@ class Planner:
         self._own = [name for name, learner in learners.items() if learner.fingerprint]
         self._built_in = [name for name in learners if name not in self._own]
 
+    @classmethod
+    def of(cls, context: Context) -> "Planner":
+        most_rows = context.budget.most_rows(context.problem)
+        return cls(context.learners, _shape(context, most_rows), most_rows, context.problem.seed)
+
     @property
     def has_built_ins(self) -> bool:
         return bool(self._built_in)
@@ -43,7 +49,7 @@ class Planner:
     def untried_own(self, taken: Collection[bytes]) -> Candidate | None:
         """A user's model that has not yet been tried as it was given."""
         given = (self._candidate(name, {}) for name in self._own)
-        return next((one for one in given if candidate_key(one) not in taken), None)
+        return next((one for one in given if one.key not in taken), None)
 
     def propose(
         self,
@@ -60,7 +66,7 @@ class Planner:
         for turn in turns:
             names = [name for name in turn if affordable(name) and not _keeps_failing(name, known)]
             for candidate in self._with_trend_settled(names, number, known):
-                if candidate_key(candidate) not in taken:
+                if candidate.key not in taken:
                     return candidate
         return None
 
@@ -68,10 +74,10 @@ class Planner:
         self, names: list[str], number: int, known: Sequence[Tried]
     ) -> Iterator[Candidate]:
         """In time order, a learner reads the time itself only if its best candidate does."""
-        for best in to_retry(known) if self._shape.in_time else ():
+        for best in _to_retry(known) if self._shape.in_time else ():
             if best.learner in names:
                 yield self._candidate(best.learner, NO_TREND | best.params)
-        trendless = {name for name, best in leaders(known).items() if ignores_trend(best)}
+        trendless = {name for name, best in _leaders(known).items() if ignores_trend(best)}
         for one in self._candidates(names, number, known):
             ignores = one.learner in trendless
             yield self._candidate(one.learner, NO_TREND | one.params) if ignores else one
@@ -83,7 +89,7 @@ class Planner:
         random = np.random.default_rng([self._seed % 2**32, number])
         for name in _by_promise(names, known, random):
             if space := self._learners[name].space(self._shape):
-                from heldout.selection.tuner import Tuner
+                from heldout.selection.tuner import Tuner  # Short searches never need Optuna.
 
                 if name not in self._tuners:
                     self._tuners[name] = Tuner(space)
@@ -111,6 +117,41 @@ class Planner:
     def _candidate(self, name: str, params: Params) -> Candidate:
         fingerprint = self._learners[name].fingerprint
         return Candidate(name, params, fingerprint, self._most_rows)
+
+
+def _shape(context: Context, most_rows: int | None) -> Shape:
+    problem, budget, labels = context.problem, context.budget, context.problem.labels
+    rows = len(problem.folds[-1][0])
+    kinds = [string_kind(column) for column in problem.sample_strings(2000)]
+    is_amount = not problem.classes and labels.min() >= 0
+    is_skewed = labels.std() > 0.5 * labels.mean() and labels.mean() > np.median(labels)
+    return Shape(
+        rows=min(rows, most_rows or rows),
+        columns=problem.features.width,
+        classes=problem.classes,
+        text_share=kinds.count("text") / problem.features.width,
+        is_count=bool(is_amount and is_skewed),
+        metric=context.scorer.metric,
+        seconds=budget.seconds / len(problem.folds) if budget.is_timed else None,
+        in_time=problem.structure.time is not None,
+    )
+
+
+def _leaders(known: Sequence[Tried]) -> dict[str, Candidate]:
+    """The best candidate of each built-in learner."""
+    worst_first = (tried.trial.candidate for tried in reversed(best_first(known)))
+    return {one.learner: one for one in worst_first if one.fingerprint is None}
+
+
+def _to_retry(known: Sequence[Tried]) -> list[Candidate]:
+    """Leaders worth trying without the trend: one to find out, and the rest if that helped."""
+    best = _leaders(known)
+    retried = {tried.learner for tried in known if ignores_trend(tried.trial.candidate)}
+    waiting = [one for one in reversed(best.values()) if one.learner not in retried]
+    if any(map(ignores_trend, best.values())):
+        return waiting
+    first = next((tried.learner for tried in known if tried.learner in best), None)
+    return [] if retried else [one for one in waiting if one.learner == first]
 
 
 def _ranked(names: list[str], known: Sequence[Tried]) -> list[str]:

@@ -52,11 +52,11 @@ class Problem:
         """How many classes there are; 0 for regression."""
         return len(self.target.classes)
 
-    def sample(self, most: int) -> list[pl.Series]:
-        """Each column, at evenly spaced training rows of the last fold."""
+    def sample_strings(self, most: int) -> list[pl.Series]:
+        """Each column of strings, at evenly spaced training rows of the last fold."""
         train = self.folds[-1][0]
-        rows = self.features[train[:: len(train) // most + 1]]
-        return [column.alias("values") for column in rows]
+        rows = train[:: len(train) // most + 1]
+        return [one.alias("values").gather(rows) for one in self.features if one.dtype == pl.String]
 
     @property
     def rolls_forward(self) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from heldout.display import Block, Grid, Heading, Line, Words
 from heldout.phrases import Phrase, number
@@ -28,6 +28,11 @@ class Candidate(Struct, frozen=True, omit_defaults=True):
     """For a user's own model: tells it from another of the same name."""
     rows: int | None = None
     """The most training rows that a fit may use, where the budget does not allow for all."""
+
+    @property
+    def key(self) -> bytes:
+        """The same for equal candidates, which their `params` keep from being hashed."""
+        return json.encode(self, order="sorted")
 
 
 class LossCurve(Struct, frozen=True, kw_only=True):

@@ -58,10 +58,11 @@ def select(
         pool = _pool_on(executor, problem, own, options.workers)
     with closing(pool):
         # Imported only now, so that the workers load scikit-learn while this process does.
-        from heldout.selection.contest import Contest
+        from heldout.selection.context import Context
+        from heldout.selection.stages import run_stages
 
-        contest = Contest(problem, options, own, journal, earlier, pool, budget)
-        return contest.run(earlier_model, progress)
+        context = Context.of(pool, options, budget, journal, earlier)
+        return run_stages(context, earlier_model, progress)
 
 
 def _is_long(problem: Problem, budget: Budget, earlier_trials: int) -> bool:

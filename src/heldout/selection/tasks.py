@@ -7,8 +7,8 @@ from heldout.selection.problem import Array
 from heldout.selection.results import Candidate
 
 if TYPE_CHECKING:
-    from heldout.selection.features import Features
     from heldout.selection.learners.base import Fit
+    from heldout.selection.model import FoldModel
 
 ALL_FOLDS = -1
 """In place of a fold: all the rows that any fold trains on or scores."""
@@ -22,14 +22,16 @@ class Task:
     fold: int
     repeat: bool = False
     steps: int | None = None
+    """Where a repeat stops."""
     seconds: float | None = None
     rival: float | None = None
+    """A loss that the fit must have a prospect of reaching."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     seconds: float
-    features: "Features | None" = None
+    model: "FoldModel | None" = None
     fit: "Fit | None" = None
     predictions: Array | None = None
     error: str | None = None

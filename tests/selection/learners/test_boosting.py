@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from heldout.selection.bench import Bench
+from heldout.selection.fitter import Fitter
 from heldout.selection.learners.base import Clock
 from heldout.selection.results import Candidate
 from tests.selection.problems import curved
@@ -12,9 +12,9 @@ SETTINGS = {"leaves": 20, "leaf_rows": 2, "penalty": 0.1, "columns": 1.0, "rate"
 
 
 def fitted(task, **limits):
-    bench = Bench(curved(150, task), [])
-    _, train, check = bench.fold(0, None)
-    return bench.fit(Candidate("boosting", SETTINGS), train, check, **limits), check.views
+    fitter = Fitter(curved(150, task), [])
+    _, train, check = fitter.fold(0, None)
+    return fitter.fit(Candidate("boosting", SETTINGS), train, check, **limits), check.views
 
 
 @pytest.mark.parametrize("task", ["binary", "regression"])

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.svm import SVC
 
-from heldout.selection.bench import Bench
+from heldout.selection.fitter import Fitter
 from heldout.selection.own import OwnModel
 from heldout.selection.results import Candidate
 from heldout.selection.tasks import Task
@@ -41,7 +41,7 @@ def outcome_of(estimator, tie, **columns):
     columns = {"at": np.arange(ROWS) * 1.0, **numbers(ROWS, 1), **columns}
     problem = problem_of(columns, labels, folds=1, **{tie: UNIT if tie == "groups" else UNIT * 1.0})
     model = OwnModel(estimator)
-    return Bench(problem, [model]).run(Task(Candidate(model.name, {}), 0))
+    return Fitter(problem, [model]).run(Task(Candidate(model.name, {}), 0))
 
 
 def positions(X):

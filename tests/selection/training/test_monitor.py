@@ -70,7 +70,7 @@ EPOCHS = np.arange(1, 41)
         pytest.param(1 / EPOCHS, 1 / EPOCHS, id="a long tail"),
         pytest.param(1 - 0.02 * EPOCHS, 0.7 + 0.001 * (EPOCHS - 9) ** 2, id="overfitting"),
         pytest.param(-3 + 0.8**EPOCHS, -2 + 0.8**EPOCHS, id="negative losses"),
-        pytest.param([1, 0.9], [1, 0.9], id="too short to judge"),
+        pytest.param([1, 0.9], [1, 0.9], id="too short to scorer"),
     ],
 )
 def test_a_sound_rate_gets_no_verdict(train, validation):

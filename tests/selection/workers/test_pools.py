@@ -9,13 +9,12 @@ import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from heldout.errors import InputError
-from heldout.selection.journal import MemoryJournal
 from heldout.selection.own import OwnModel
 from heldout.selection.results import Candidate
 from heldout.selection.tasks import Task
 from heldout.selection.workers import remote
 from heldout.selection.workers.local import LocalPool
-from tests.selection.problems import curved, essence, searched
+from tests.selection.problems import MemoryJournal, curved, essence, searched
 
 SEARCH = {"trials": 8, "learners": ("linear", "boosting")}
 
@@ -27,7 +26,7 @@ def local():
 
 
 class TwoMachines(Executor):
-    """Runs tasks in turn on two stores of benches, as two processes would."""
+    """Runs tasks in turn on two stores of fitters, as two processes would."""
 
     def __init__(self, monkeypatch):
         self.monkeypatch, self.stores, self.deliveries, self.calls = monkeypatch, [{}, {}], 0, 0
@@ -37,7 +36,7 @@ class TwoMachines(Executor):
         self.calls += payload is None
         future = Future()
         with self.monkeypatch.context() as patch:
-            patch.setattr(remote, "BENCHES", self.stores[self.calls % 2])
+            patch.setattr(remote, "FITTERS", self.stores[self.calls % 2])
             future.set_result(function(token, task, payload))
         return future
 
@@ -69,9 +68,9 @@ def test_a_crashing_model_takes_only_its_process_down(local):
     try:
         for candidate in (Candidate("Crash", {}), Candidate("linear", {"penalty": 1.0})):
             while not pool.has_room:
-                pool.finished(1)
+                pool.finished()
             pool.start(Task(candidate, 0))
-            while not (ended := pool.finished(1)):
+            while not (ended := pool.finished()):
                 pass
             outcomes.append(ended[0][1])
     finally:

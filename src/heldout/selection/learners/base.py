@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from heldout.selection.features import Views
-from heldout.selection.inner import slices_of
+from heldout.selection.inner_splits import slices_of
 from heldout.selection.problem import Array
 from heldout.selection.results import LossCurve, Params
 from heldout.selection.space import Space
@@ -64,7 +64,7 @@ class Clock:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class FitJob:
     """One fit. A learner that works by steps stops by `check`, or else after `steps`."""
 
     train: Sample
@@ -111,7 +111,7 @@ class Learner(Protocol):
 
     def space(self, shape: Shape) -> Space: ...
 
-    def fit(self, params: Params, lesson: Lesson) -> Fit: ...
+    def fit(self, params: Params, job: FitJob) -> Fit: ...
 
 
 @dataclass(frozen=True)
@@ -143,11 +143,9 @@ class SeenClasses:
     rows: int
 
     @classmethod
-    def of(cls, lesson: Lesson) -> "SeenClasses":
-        labels = lesson.train.labels
-        return cls(
-            np.unique(labels) if lesson.classes else np.arange(0), lesson.classes, len(labels)
-        )
+    def of(cls, job: FitJob) -> "SeenClasses":
+        labels = job.train.labels
+        return cls(np.unique(labels) if job.classes else np.arange(0), job.classes, len(labels))
 
     def knows(self, labels: Array) -> Array:
         return np.isin(labels, self.seen) if self.classes else np.ones(len(labels), bool)

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from heldout.selection.features import Views
-from heldout.selection.learners.base import Clock, Fit, Lesson, SeenClasses, Shape
-from heldout.selection.learners.stopping import StoppingPoint, loss_curve
+from heldout.selection.learners.base import Clock, Fit, FitJob, SeenClasses, Shape
+from heldout.selection.learners.stopping_point import StoppingPoint, loss_curve
 from heldout.selection.problem import Array
 from heldout.selection.results import Params
 from heldout.selection.space import Choice, Range, Space
@@ -95,25 +95,25 @@ class Boosting:
         counts = ("poisson",) * shape.is_count
         return (*("absolute_error",) * (shape.metric == "mae"), *counts, "squared_error")
 
-    def fit(self, params: Params, lesson: Lesson) -> Fit:
-        train, check, seen = lesson.train, lesson.check, SeenClasses.of(lesson)
-        estimator = _estimator(params, lesson)
-        unit = 1.0 if lesson.classes else float(train.labels.std())
+    def fit(self, params: Params, job: FitJob) -> Fit:
+        train, check, seen = job.train, job.check, SeenClasses.of(job)
+        estimator = _estimator(params, job)
+        unit = 1.0 if job.classes else float(train.labels.std())
         predictor = BoostingPredictor(estimator, seen, unit)
         known = seen.knows(check.labels) if check else np.zeros(0, bool)
-        end = lesson.steps or _USUAL_ROUNDS
-        if lesson.to_the_end:
+        end = job.steps or _USUAL_ROUNDS
+        if job.to_the_end:
             end = round(_WHOLE_WAY / params["rate"])
-        if lesson.to_the_end or not known.any():
+        if job.to_the_end or not known.any():
             # The clock is heard only with early stopping on; here patience never runs out.
             estimator.set_params(max_iter=end, n_iter_no_change=end)
         if check is None or not known.any():
-            _boost(predictor, lesson, train.views.trees[:1], train.labels[:1])
+            _boost(predictor, job, train.views.trees[:1], train.labels[:1])
             return Fit(predictor, estimator.n_iter_, cut_short=estimator.n_iter_ < end)
-        _boost(predictor, lesson, check.views.trees[known], check.labels[known])
+        _boost(predictor, job, check.views.trees[known], check.labels[known])
         absolute = params.get("loss") == "absolute_error"
-        point = StoppingPoint(check, absolute, end if lesson.to_the_end else None)
-        return _stopped(predictor, check.views, point, lesson.clock.is_up())
+        point = StoppingPoint(check, absolute, end if job.to_the_end else None)
+        return _stopped(predictor, check.views, point, job.clock.is_up())
 
 
 def _stopped(
@@ -135,28 +135,26 @@ def _stopped(
     return Fit(predictor, point.step, point.predictions, curve, None, cut_short, point.milestones)
 
 
-def _boost(
-    predictor: BoostingPredictor, lesson: Lesson, stop_on: Array, stop_labels: Array
-) -> None:
+def _boost(predictor: BoostingPredictor, job: FitJob, stop_on: Array, stop_labels: Array) -> None:
     labels, stop_labels = (
-        predictor.seen.compact(given) if lesson.classes else given / predictor.unit
-        for given in (lesson.train.labels, stop_labels)
+        predictor.seen.compact(given) if job.classes else given / predictor.unit
+        for given in (job.train.labels, stop_labels)
     )
-    predictor.estimator.clock = lesson.clock
-    predictor.estimator.fit(lesson.train.views.trees, labels, X_val=stop_on, y_val=stop_labels)
+    predictor.estimator.clock = job.clock
+    predictor.estimator.fit(job.train.views.trees, labels, X_val=stop_on, y_val=stop_labels)
     del predictor.estimator.clock
 
 
-def _estimator(params: Params, lesson: Lesson) -> Any:
-    categorical = lesson.train.views.features.categorical
-    loss = params.get("loss", "log_loss" if lesson.classes else "squared_error")
-    if loss == "poisson" and lesson.train.labels.min() < 0:
+def _estimator(params: Params, job: FitJob) -> Any:
+    categorical = job.train.views.features.categorical
+    loss = params.get("loss", "log_loss" if job.classes else "squared_error")
+    if loss == "poisson" and job.train.labels.min() < 0:
         loss = "squared_error"  # Rows added since the choice was made may be negative.
-    return (_Classifier if lesson.classes else _Regressor)(
+    return (_Classifier if job.classes else _Regressor)(
         loss=loss,
         learning_rate=params["rate"],
         # Where the classes do not overlap, the loss falls for ever to no purpose.
-        max_iter=int(np.clip(len(lesson.train.labels) // 2, _USUAL_ROUNDS, _MOST_ROUNDS)),
+        max_iter=int(np.clip(len(job.train.labels) // 2, _USUAL_ROUNDS, _MOST_ROUNDS)),
         max_leaf_nodes=params["leaves"],
         min_samples_leaf=params["leaf_rows"],
         l2_regularization=params["penalty"],
@@ -166,7 +164,7 @@ def _estimator(params: Params, lesson: Lesson) -> Any:
         categorical_features=categorical if categorical.any() else None,
         early_stopping=True,
         n_iter_no_change=max(round(1.5 / params["rate"]), 6),
-        random_state=lesson.seed,
+        random_state=job.seed,
     )
 
 

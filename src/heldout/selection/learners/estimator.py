@@ -15,7 +15,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 
 from heldout.errors import InputError
 from heldout.selection.features import Views
-from heldout.selection.learners.base import Fit, Lesson, SeenClasses, Shape
+from heldout.selection.learners.base import Fit, FitJob, SeenClasses, Shape
 from heldout.selection.learners.hidden_splits import ROW_INDEX, TrainingRows, obeying
 from heldout.selection.own import OwnModel
 from heldout.selection.problem import Array
@@ -72,33 +72,33 @@ class OwnEstimator:
     def space(self, shape: Shape) -> Space:
         return self.model.searched
 
-    def fit(self, params: Params, lesson: Lesson) -> Fit:
-        train, seen = lesson.train, SeenClasses.of(lesson)
+    def fit(self, params: Params, job: FitJob) -> Fit:
+        train, seen = job.train, SeenClasses.of(job)
         chosen = clone(actual(self.model.searched, params), safe=False)
         estimator = clone(self.model.estimator).set_params(**chosen)
-        _check_kind(estimator, lesson)
+        _check_kind(estimator, job)
         parts = _parts(estimator)
         for part in parts:
-            _prepare(part, lesson, seen)
+            _prepare(part, job, seen)
         reads = _input_of(estimator, parts, self.model.features)
         resampled = any(
             hasattr(part, "fit_resample") for part in parts if not hasattr(part, "steps")
         )
         estimator = obeying(
-            estimator, TrainingRows(train.structure, train.labels, lesson.seed, resampled)
+            estimator, TrainingRows(train.structure, train.labels, job.seed, resampled)
         )
         index = pd.RangeIndex(len(train.labels), name=ROW_INDEX)
-        labels = pd.Series(seen.compact(train.labels), index, name=lesson.target.name)
+        labels = pd.Series(seen.compact(train.labels), index, name=job.target.name)
         estimator.fit(_given(train.views, reads).set_axis(index), labels)
         return Fit(EstimatorPredictor(estimator, reads, seen))
 
 
-def _check_kind(estimator: Any, lesson: Lesson) -> None:
+def _check_kind(estimator: Any, job: FitJob) -> None:
     is_tagged = hasattr(estimator, "__sklearn_tags__")
-    if is_tagged and (is_regressor if lesson.classes else is_classifier)(estimator):
-        predicts = "amounts" if lesson.classes else "classes"
+    if is_tagged and (is_regressor if job.classes else is_classifier)(estimator):
+        predicts = "amounts" if job.classes else "classes"
         raise InputError(
-            f"It predicts {predicts}, and the task is {lesson.target.task}. "
+            f"It predicts {predicts}, and the task is {job.target.task}. "
             "Give the other kind of model, or name the right task with --task."
         )
 
@@ -108,12 +108,12 @@ def _parts(estimator: Any) -> list[Any]:
     return [estimator, *(p for p in inner if hasattr(p, "get_params") and not isinstance(p, type))]
 
 
-def _prepare(part: Any, lesson: Lesson, seen: SeenClasses) -> None:
+def _prepare(part: Any, job: FitJob, seen: SeenClasses) -> None:
     """Seeded, on one core (the search fills the others), quiet, and with classes by our codes."""
     params = part.get_params(deep=False)
     changes: dict[str, Any] = {}
     if "random_state" in params and params["random_state"] is None:
-        changes["random_state"] = lesson.seed
+        changes["random_state"] = job.seed
     library = type(part).__module__.partition(".")[0]
     if params.get("n_jobs") is not None or library in ("lightgbm", "xgboost"):
         changes["n_jobs"] = 1
@@ -121,7 +121,7 @@ def _prepare(part: Any, lesson: Lesson, seen: SeenClasses) -> None:
         changes["verbose"] = -1
     for name in ("class_weight", "sampling_strategy"):
         if isinstance(by_class := params.get(name), dict):
-            codes = encode_labels(pl.Series(list(by_class)), lesson.target)
+            codes = encode_labels(pl.Series(list(by_class)), job.target)
             pairs = zip(
                 seen.compact(codes).tolist(), by_class.values(), seen.knows(codes), strict=True
             )

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 from heldout.selection.features import Views
-from heldout.selection.learners.base import Constant, Fit, Lesson, SeenClasses, Shape
+from heldout.selection.learners.base import Constant, Fit, FitJob, SeenClasses, Shape
 from heldout.selection.problem import Array
 from heldout.selection.results import Params
 from heldout.selection.space import Choice, Range, Space
@@ -54,24 +54,24 @@ class ExtraTrees:
             "leaf_rows": Range(1, int(np.clip(shape.rows // 20, 2, 30)), log=True),
         }
 
-    def fit(self, params: Params, lesson: Lesson) -> Fit:
-        matrix, labels = lesson.train.views.dense, lesson.train.labels
-        seen, prior = SeenClasses.of(lesson), Constant.of(labels, lesson.classes)
-        unit = 1.0 if lesson.classes else float(labels.std())
-        labels = seen.compact(labels) if lesson.classes else (labels - prior.value) / unit
+    def fit(self, params: Params, job: FitJob) -> Fit:
+        matrix, labels = job.train.views.dense, job.train.labels
+        seen, prior = SeenClasses.of(job), Constant.of(labels, job.classes)
+        unit = 1.0 if job.classes else float(labels.std())
+        labels = seen.compact(labels) if job.classes else (labels - prior.value) / unit
         rows = min(len(labels), _MOST_ROWS_A_TREE)
-        estimator = (ExtraTreesClassifier if lesson.classes else ExtraTreesRegressor)(
+        estimator = (ExtraTreesClassifier if job.classes else ExtraTreesRegressor)(
             max_features=float(params["columns"]),
             min_samples_leaf=params["leaf_rows"],
             min_samples_split=max(rows * 2 * (64 + 8 * len(seen.seen)) // _MOST_BYTES_A_TREE, 2),
             bootstrap=rows < len(labels),
             max_samples=rows if rows < len(labels) else None,
             warm_start=True,
-            random_state=lesson.seed,
+            random_state=job.seed,
         )
-        wanted, grown = lesson.steps or params["trees"], 0
+        wanted, grown = job.steps or params["trees"], 0
         batch = max(_CELLS_BETWEEN_LOOKS_AT_THE_CLOCK // (rows * matrix.shape[1]), 1)
-        while grown < wanted and not (grown and lesson.clock.is_up()):
+        while grown < wanted and not (grown and job.clock.is_up()):
             grown = min(grown + batch, wanted)
             estimator.set_params(n_estimators=grown).fit(matrix, labels)
         return Fit(ForestPredictor(estimator, seen, prior, unit), grown, cut_short=grown < wanted)

@@ -15,8 +15,8 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import _safe_indexing as take
 
 from heldout.errors import InputError
-from heldout.selection.inner import inner_folds, stopping_rows
-from heldout.selection.learners.early_stopping import fit_stopping, stops_early, without_stopping
+from heldout.selection.inner_splits import inner_folds, stopping_rows
+from heldout.selection.learners.library_stopping import fit_stopping, stops_early, without_stopping
 from heldout.selection.problem import Array, Positions
 from heldout.splitting.structure import Structure
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from heldout.selection.features import Views
-from heldout.selection.learners.base import Fit, Lesson, SeenClasses, Shape
+from heldout.selection.learners.base import Fit, FitJob, SeenClasses, Shape
 from heldout.selection.problem import Array
 from heldout.selection.results import Params
 from heldout.selection.space import Choice, Range, Space
@@ -30,8 +30,8 @@ class LinearInputs:
     """For each text whose n-grams are read; None where they all count alike."""
 
     @classmethod
-    def of(cls, lesson: Lesson, params: Params) -> "LinearInputs":
-        views, curved, text = lesson.train.views, params.get("curved", False), params.get("text")
+    def of(cls, job: FitJob, params: Params) -> "LinearInputs":
+        views, curved, text = job.train.views, params.get("curved", False), params.get("text")
         dense = views.curved if curved else views.dense
         reach = np.maximum(dense.max(axis=0), -dense.min(axis=0))
         scales = _LONGEST_REACH / np.maximum(reach, _LONGEST_REACH)
@@ -39,7 +39,7 @@ class LinearInputs:
             return cls(scales, curved, [])
         scales *= _BESIDE_TEXT
         scales[views.features.word_effect_columns] = 0
-        labels = lesson.train.labels
+        labels = job.train.labels
         return cls(
             scales,
             curved,
@@ -90,11 +90,11 @@ class Linear:
             return {"penalty": Range(1e-3, 10.0, log=True), "text": Choice(weightings)}
         return {"penalty": Range(1e-3, 3e3, log=True), "curved": Choice((True, False))}
 
-    def fit(self, params: Params, lesson: Lesson) -> Fit:
-        seen = SeenClasses.of(lesson)
-        inputs = LinearInputs.of(lesson, params)
-        matrix, labels = inputs.matrix(lesson.train.views), seen.compact(lesson.train.labels)
-        if lesson.classes:
+    def fit(self, params: Params, job: FitJob) -> Fit:
+        seen = SeenClasses.of(job)
+        inputs = LinearInputs.of(job, params)
+        matrix, labels = inputs.matrix(job.train.views), seen.compact(job.train.labels)
+        if job.classes:
             work = matrix.size * max(len(seen.seen) // 4, 1)
             rounds = int(np.clip(30 * _MOST_WORK / work, 20, 150))
             estimator = LogisticRegression(C=1 / params["penalty"], max_iter=rounds)

@@ -8,8 +8,8 @@ from itertools import count
 import numpy as np
 
 from heldout.selection.features import Views
-from heldout.selection.learners.base import Fit, Lesson, Sample, Shape
-from heldout.selection.learners.stopping import StoppingPoint, loss_curve
+from heldout.selection.learners.base import Fit, FitJob, Sample, Shape
+from heldout.selection.learners.stopping_point import StoppingPoint, loss_curve
 from heldout.selection.problem import Array
 from heldout.selection.results import Params
 from heldout.selection.space import Choice, Range, Space, actual
@@ -48,8 +48,8 @@ class OwnNetwork:
     def space(self, shape: Shape) -> Space:
         return self.searched
 
-    def fit(self, params: Params, lesson: Lesson) -> Fit:
-        return _fit(self.network.with_params(actual(self.searched, params)), lesson, curved=False)
+    def fit(self, params: Params, job: FitJob) -> Fit:
+        return _fit(self.network.with_params(actual(self.searched, params)), job, curved=False)
 
 
 class MultilayerPerceptron:
@@ -75,37 +75,37 @@ class MultilayerPerceptron:
             "curved": Choice((True, False)),
         }
 
-    def fit(self, params: Params, lesson: Lesson) -> Fit:
+    def fit(self, params: Params, job: FitJob) -> Fit:
         hidden = (params["units"], *[params["units"] // 2] * (params["layers"] - 1))
         network = Perceptron(
             hidden=hidden, learning_rate=params["rate"], weight_decay=params["decay"]
         )
-        return _fit(network, lesson, params.get("curved", True))
+        return _fit(network, job, params.get("curved", True))
 
 
-def _fit(network: Network, lesson: Lesson, curved: bool) -> Fit:
-    check = lesson.check
-    end = lesson.steps or min(network.epochs, _USUAL_EPOCHS)
-    if check is None or lesson.to_the_end:
+def _fit(network: Network, job: FitJob, curved: bool) -> Fit:
+    check = job.check
+    end = job.steps or min(network.epochs, _USUAL_EPOCHS)
+    if check is None or job.to_the_end:
         network = network.with_params({"epochs": end, "patience": end})
     stop, epochs = _rows(check, curved) if check else None, count(1)
-    point = StoppingPoint(check, end=end if lesson.to_the_end else None) if check else None
+    point = StoppingPoint(check, end=end if job.to_the_end else None) if check else None
 
     def watch(predict: Callable[[Array], Array]) -> None:
-        if lesson.clock.cancelled.is_set():
+        if job.clock.cancelled.is_set():
             raise CancelledError
         if point and stop:
             point.see(next(epochs), predict(stop.features))
 
-    rival = lesson.rival
-    if rival is not None and not lesson.classes:
-        rival = float(rival / lesson.train.labels.std()) ** 2
-    deadline = lesson.clock.deadline if lesson.clock.deadline < math.inf else None
+    rival = job.rival
+    if rival is not None and not job.classes:
+        rival = float(rival / job.train.labels.std()) ** 2
+    deadline = job.clock.deadline if job.clock.deadline < math.inf else None
     trained = network.fit(
-        _rows(lesson.train, curved),
+        _rows(job.train, curved),
         stop,
-        lesson.classes,
-        seed=lesson.seed,
+        job.classes,
+        seed=job.seed,
         deadline=deadline,
         rival=rival,
         watch=watch,

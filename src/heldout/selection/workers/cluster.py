@@ -13,7 +13,7 @@ from heldout.selection.own import OwnModel
 from heldout.selection.problem import Problem
 from heldout.selection.tasks import Outcome, Task
 from heldout.selection.workers.pool import Lane, Pool
-from heldout.selection.workers.remote import BENCHES, install
+from heldout.selection.workers.remote import FITTERS, install
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_WITHOUT_WORKERS = 30
@@ -30,8 +30,8 @@ class _Rows(WorkerPlugin):  # type: ignore[misc]
         install(self.name, self.payload)
 
     def teardown(self, worker: Any) -> None:
-        if bench := BENCHES.pop(self.name, None):
-            bench.cancelled.set()
+        if fitter := FITTERS.pop(self.name, None):
+            fitter.cancelled.set()
 
 
 def _check_address(address: str) -> None:
@@ -69,10 +69,10 @@ class ClusterPool(Pool):
         self._counted = self._last_manned = time.monotonic()
         self._count_workers()
 
-    def finished(self, timeout: float) -> list[tuple[Task, Outcome]]:
+    def finished(self) -> list[tuple[Task, Outcome]]:
         if time.monotonic() - self._counted > 1:
             self._count_workers()
-        return super().finished(timeout)
+        return super().finished()
 
     def lost(self, lane: Lane, error: Exception) -> Outcome:
         if isinstance(error, KilledWorker):

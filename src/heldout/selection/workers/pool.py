@@ -16,6 +16,8 @@ from heldout.selection.problem import Problem
 from heldout.selection.tasks import Outcome, Task
 from heldout.selection.workers.remote import run_task
 
+_POLL_SECONDS = 0.1
+
 
 @dataclass(eq=False)
 class Lane:
@@ -39,13 +41,13 @@ class Pool:
     def __init__(self, problem: Problem, own_models: Sequence[OwnModel], lanes: list[Lane]) -> None:
         self.token = uuid.uuid4().hex
         self.lanes = lanes
-        self._cargo = problem, own_models
+        self.problem, self.own_models = problem, own_models
         self._running: dict[Future[Outcome | None], tuple[Lane, Task]] = {}
 
     @cached_property
     def payload(self) -> bytes:
         try:
-            return bytes(cloudpickle.dumps(self._cargo))
+            return bytes(cloudpickle.dumps((self.problem, self.own_models)))
         except Exception as error:
             raise InputError(
                 f"A model cannot be pickled, so it can be neither sent to workers nor kept: "
@@ -66,12 +68,12 @@ class Pool:
         assert lane is not None
         self._submit(lane, task)
 
-    def finished(self, timeout: float) -> list[tuple[Task, Outcome]]:
-        """The tasks that have ended, after waiting for the first to."""
+    def finished(self) -> list[tuple[Task, Outcome]]:
+        """The tasks that have ended, after waiting a moment for the first to."""
         starting = [lane.started for lane in self.lanes if lane.started and not lane.started.done()]
         if not self._running and not starting:
-            time.sleep(timeout)
-        wait([*self._running, *starting], timeout, FIRST_COMPLETED)
+            time.sleep(_POLL_SECONDS)
+        wait([*self._running, *starting], _POLL_SECONDS, FIRST_COMPLETED)
         ended = []
         for future in [future for future in self._running if future.done()]:
             lane, task = self._running.pop(future)

@@ -5,42 +5,53 @@ import pickle
 import signal
 import threading
 import time
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from heldout.selection.calm import calm
 from heldout.selection.tasks import Outcome, Task
+from heldout.selection.workers.settings import fitting_settings
 
 if TYPE_CHECKING:
-    from heldout.selection.bench import Bench
+    from heldout.selection.fitter import Fitter
 
-BENCHES: dict[str, "Bench"] = {}
+FITTERS: dict[str, "Fitter"] = {}
 _installed: list[str] = []
 _installing = threading.Lock()
 
 
+@contextmanager
+def serving(token: str, fitter: "Fitter") -> Iterator[None]:
+    """Let the search's own threads use its fitter. Fits still running at the end are cancelled."""
+    FITTERS[token] = fitter
+    try:
+        yield
+    finally:
+        FITTERS.pop(token).cancelled.set()
+
+
 def install(token: str, payload: bytes) -> None:
-    """Set up a search's bench. Nothing tells us when a search ends, so two are kept at most."""
-    from heldout.selection.bench import Bench
+    """Set up a search's fitter. Nothing tells us when a search ends, so two are kept at most."""
+    from heldout.selection.fitter import Fitter
 
     with _installing:
-        if token not in BENCHES:
-            BENCHES[token] = Bench(*pickle.loads(payload))
+        if token not in FITTERS:
+            FITTERS[token] = Fitter(*pickle.loads(payload))
             _installed.append(token)
             if len(_installed) > 2:
-                BENCHES.pop(_installed.pop(0), None)
+                FITTERS.pop(_installed.pop(0), None)
 
 
 def run_task(token: str, task: Task, payload: bytes | None = None) -> Outcome | None:
     """None asks for the task to be sent again, with the rows."""
     if payload is not None:
         install(token, payload)
-    bench = BENCHES.get(token)
-    if bench is None:
+    fitter = FITTERS.get(token)
+    if fitter is None:
         return None
-    # In its own process the search keeps the calm. A fit that outlives it must not prolong that.
-    with calm() if token in _installed else nullcontext():
-        return bench.run(task)
+    # In its own process the search holds the settings, and a fit left behind must not prolong them.
+    with fitting_settings() if token in _installed else nullcontext():
+        return fitter.run(task)
 
 
 def serve_quietly(parent: int) -> None:

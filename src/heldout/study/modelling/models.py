@@ -57,7 +57,7 @@ def load_model(store: Store, fit: Fit, progress: Progress) -> "Model":
     """The fitted model, made again from its recipe if its file is another's or out of date."""
     if (model := cached_model(store, fit)) is not None:
         return model
-    from heldout.selection.model import fit_recipe, refit_recipe
+    from heldout.selection.recipes import fit_recipe, refit_recipe
     from heldout.study.modelling.problems import problem_of
 
     progress("Fitting the model again from its recipe", 0, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from heldout.errors import unknown_name
 from heldout.parts import Part
 from heldout.results import Progress
-from heldout.selection.model import refit_recipe
+from heldout.selection.recipes import refit_recipe
 from heldout.splitting.moving import move_rows
 from heldout.study.data.rows import Rows
 from heldout.study.dividing.moving import check_test_kept

@@ -6,17 +6,17 @@ import msgspec
 import numpy as np
 
 from heldout.selection.history import Tried
-from heldout.selection.judge import Judge
-from heldout.selection.learners.stopping import stop_across_folds
+from heldout.selection.learners.stopping_point import stop_across_folds
 from heldout.selection.losses import mean_loss
-from heldout.selection.model import Fitted
+from heldout.selection.model import FoldModel
 from heldout.selection.problem import Array
 from heldout.selection.results import Candidate, Status, Trial
+from heldout.selection.scorer import Scorer
 from heldout.selection.tasks import Outcome
 
 
 @dataclass(eq=False)
-class Attempt:
+class RunningTrial:
     """The last fold goes first, alone: in time it is the one most like the future."""
 
     number: int
@@ -44,7 +44,7 @@ class Attempt:
         self.started = True
         return self.waiting.pop()
 
-    def settle_stopping_point(self, judge: Judge) -> None:
+    def settle_stopping_point(self, scorer: Scorer) -> None:
         """For folds in time, which all ran to the end."""
         fits = {
             at: one.fit
@@ -55,8 +55,8 @@ class Attempt:
             return
         stop, predictions = stop_across_folds(
             [fit.milestones for fit in fits.values()],
-            [judge.truth[judge.fold(fold)] for fold in fits],
-            [len(judge.problem.folds[fold][0]) for fold in fits],
+            [scorer.truth[scorer.fold(fold)] for fold in fits],
+            [len(scorer.problem.folds[fold][0]) for fold in fits],
         )
         for (fold, fit), values in zip(fits.items(), predictions, strict=True):
             curve = msgspec.structs.replace(fit.curve, stop=stop) if fit.curve else None
@@ -64,11 +64,11 @@ class Attempt:
             kept = values.astype(np.float32 if values.ndim == 2 else np.float64)
             self.outcomes[fold] = replace(self.outcomes[fold], fit=stopped, predictions=kept)
 
-    def trial(self, status: Status, judge: Judge, out_of_time: bool = False) -> Trial:
+    def trial(self, status: Status, scorer: Scorer, out_of_time: bool = False) -> Trial:
         outcomes = dict(sorted(self.outcomes.items()))
         fits = [outcome.fit for outcome in outcomes.values() if outcome.fit]
         losses = [
-            mean_loss(outcome.predictions, judge.truth[judge.fold(fold)])
+            mean_loss(outcome.predictions, scorer.truth[scorer.fold(fold)])
             for fold, outcome in outcomes.items()
             if outcome.predictions is not None
         ]
@@ -92,9 +92,5 @@ class Attempt:
         in_order = (outcome.predictions for _, outcome in sorted(self.outcomes.items()))
         return np.concatenate([values for values in in_order if values is not None])
 
-    def fits(self) -> dict[int, Fitted]:
-        return {
-            fold: Fitted(outcome.features, outcome.fit.predictor)
-            for fold, outcome in self.outcomes.items()
-            if outcome.features and outcome.fit
-        }
+    def fits(self) -> dict[int, FoldModel]:
+        return {fold: outcome.model for fold, outcome in self.outcomes.items() if outcome.model}

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from heldout.selection.history import Tried, best_first
-from heldout.selection.judge import Judge
 from heldout.selection.losses import row_losses
 from heldout.selection.problem import Array
+from heldout.selection.scorer import Scorer
 
 # How far behind a candidate must be, as a share of the loss and in standard errors. One of
 # another kind than the best gets more room, since it may still help the ensemble.
@@ -16,15 +16,15 @@ _BEHIND_THE_BEST = 0.25, 3.0
 
 
 def is_hopeless(
-    judge: Judge, known: Sequence[Tried], learner: str, fold: int, values: Array
+    scorer: Scorer, known: Sequence[Tried], learner: str, fold: int, values: Array
 ) -> bool:
-    if not np.ptp(judge.truth[judge.fold(fold)]):
+    if not np.ptp(scorer.truth[scorer.fold(fold)]):
         return False
     finished = best_first(known)
     kin = [tried for tried in finished if tried.learner == learner]
     rivals = [(kin[:1], _BEHIND_ITS_KIND), (finished[:1], _BEHIND_THE_BEST)]
     return any(
-        _is_behind(judge, fold, values, rival.values, *margins)
+        _is_behind(scorer, fold, values, rival.values, *margins)
         for best, margins in rivals
         for rival in best
         if rival.values is not None
@@ -42,10 +42,10 @@ def rival_loss(known: Sequence[Tried], fold: int) -> float | None:
 
 
 def _is_behind(
-    judge: Judge, fold: int, ours: Array, rival: Array, share: float, errors: float
+    scorer: Scorer, fold: int, ours: Array, rival: Array, share: float, errors: float
 ) -> bool:
-    rows, all_losses = judge.fold(fold), row_losses(rival, judge.truth)
-    truth, theirs, their_losses = judge.truth[rows], rival[rows], all_losses[rows]
+    rows, all_losses = scorer.fold(fold), row_losses(rival, scorer.truth)
+    truth, theirs, their_losses = scorer.truth[rows], rival[rows], all_losses[rows]
     # In an easy fold, a large share of the loss is next to nothing.
     usual_loss = max(their_losses.mean(), all_losses.mean())
     deficits = row_losses(ours, truth) - their_losses
@@ -53,4 +53,4 @@ def _is_behind(
     margin = share * (2 if ours.ndim == 1 else 1) * usual_loss
     if deficits.mean() <= max(margin, errors * deficits.std() / np.sqrt(len(truth))):
         return False
-    return judge.loss_on(fold, ours) >= judge.loss_on(fold, theirs)
+    return scorer.loss_on(fold, ours) >= scorer.loss_on(fold, theirs)

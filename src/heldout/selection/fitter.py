@@ -1,4 +1,4 @@
-"""Where fits are made. Each worker has one bench, which prepares a fold once and reuses it."""
+"""Where fits are made. Each worker has one fitter, which prepares a fold once and reuses it."""
 
 import math
 import time
@@ -11,28 +11,38 @@ from typing import Any
 import numpy as np
 
 from heldout.errors import HeldoutError, InputError
-from heldout.selection.calm import loop_threads
 from heldout.selection.encoding.source import Source
 from heldout.selection.features import Features, fit_features
-from heldout.selection.inner import sampled
-from heldout.selection.learners.base import Clock, Constant, Fit, Lesson, Sample
-from heldout.selection.learners.registry import all_learners
+from heldout.selection.inner_splits import sampled
+from heldout.selection.learners.base import Clock, Constant, Fit, FitJob, Learner, Sample
+from heldout.selection.learners.boosting import Boosting
+from heldout.selection.learners.extra_trees import ExtraTrees
+from heldout.selection.learners.linear import Linear
+from heldout.selection.learners.network import MultilayerPerceptron, OwnNetwork
+from heldout.selection.learners.without_trend import fit_without_trend, ignores_trend
+from heldout.selection.model import FoldModel
 from heldout.selection.own import OwnModel
 from heldout.selection.problem import Array, Positions, Problem
 from heldout.selection.results import Candidate
 from heldout.selection.tasks import ALL_FOLDS, Outcome, Task
-from heldout.selection.trend import fit_without_trend, ignores_trend
+from heldout.selection.workers.settings import openmp_threads
 
 Prepared = tuple[Features, Sample, Sample | None]
 
+_BUILT_IN: dict[str, Learner] = {
+    "linear": Linear(),
+    "boosting": Boosting(),
+    "extra_trees": ExtraTrees(),
+    "perceptron": MultilayerPerceptron(),
+}
 _LONGEST_ERROR = 300
 _MOST_CELLS_KEPT = 60_000_000
 
 
-class Bench:
+class Fitter:
     def __init__(self, problem: Problem, own_models: Sequence[OwnModel], threads: int = 1) -> None:
         self.problem = problem
-        self.learners = all_learners(own_models)
+        self.learners = _BUILT_IN | {model.name: _own_learner(model) for model in own_models}
         self.cancelled = Event()
         self._threads = threads
         self._source = Source(problem.features)
@@ -44,34 +54,33 @@ class Bench:
         clock = Clock(time.monotonic() + (task.seconds or math.inf), self.cancelled)
         start = time.monotonic()
         try:
-            with loop_threads(self._threads):
-                if task.candidate.learner == "baseline":
-                    return self._baseline(task.fold)
+            with openmp_threads(self._threads):
                 features, train, check = self.fold(task.fold, task.candidate.rows)
-                start = time.monotonic()
+                start = time.monotonic()  # Preparing the fold is no cost of this candidate's.
                 stop_on = None if task.repeat else check
                 to_the_end = self.problem.rolls_forward and not task.repeat
                 limits = {"steps": task.steps, "rival": task.rival, "to_the_end": to_the_end}
                 fit = self.fit(task.candidate, train, stop_on, clock=clock, **limits)
                 predictions = self._held_out(fit, stop_on) if stop_on else None
         except (Exception, SystemExit) as error:
-            return Outcome(time.monotonic() - start, error=described(error))
-        return Outcome(time.monotonic() - start, features, replace(fit, checked=None), predictions)
+            return Outcome(time.monotonic() - start, error=_described(error))
+        model = FoldModel(features, fit.predictor)
+        return Outcome(time.monotonic() - start, model, replace(fit, checked=None), predictions)
 
     def fit(self, candidate: Candidate, train: Sample, check: Sample | None, **limits: Any) -> Fit:
-        """`limits` are those of a `Lesson`."""
+        """`limits` are those of a `FitJob`."""
         # Each fold draws its own random numbers, so that averaging the folds evens them out.
         seed = (self.problem.seed + int(train.structure.keys.sum())) % 2**31
-        lesson = Lesson(train, self.problem.target, seed, check, **limits)
-        if check and not lesson.to_the_end and not np.ptp(check.slices):
+        job = FitJob(train, self.problem.target, seed, check, **limits)
+        if check and not job.to_the_end and not np.ptp(check.slices):
             # Rows of a single group or time cannot both choose a stopping point and be scored.
-            lesson = replace(lesson, check=None)
+            job = replace(job, check=None)
         if train.labels.min() == train.labels.max():
-            return Fit(Constant.of(train.labels, lesson.classes))
+            return Fit(Constant.of(train.labels, job.classes))
         learner = self.learners[candidate.learner]
         if ignores_trend(candidate):
-            return fit_without_trend(learner, candidate.params, lesson)
-        return learner.fit(candidate.params, lesson)
+            return fit_without_trend(learner, candidate.params, job)
+        return learner.fit(candidate.params, job)
 
     def fold(self, fold: int, most_rows: int | None) -> Prepared:
         with self._locks[fold]:
@@ -106,11 +115,11 @@ class Bench:
         structure = problem.structure.take(rows)
         return Sample(views, problem.labels[rows], problem.parts[rows], structure, problem.seed)
 
-    def _baseline(self, fold: int) -> Outcome:
+    def baseline(self, fold: int) -> FoldModel:
         """It reads no column, so none is prepared."""
         problem = self.problem
         guess = Constant.of(problem.labels[self.training_rows(fold, None)], problem.classes)
-        return Outcome(0, Features(problem.features.columns), Fit(guess))
+        return FoldModel(Features(problem.features.columns), guess)
 
     def _held_out(self, fit: Fit, check: Sample) -> Array:
         predictions = fit.predictor.predict(check.views) if fit.checked is None else fit.checked
@@ -124,6 +133,14 @@ class Bench:
         return np.array(predictions, np.float32 if classes else np.float64, order="C")
 
 
-def described(error: BaseException) -> str:
+def _own_learner(model: OwnModel) -> Learner:
+    if model.is_network:
+        return OwnNetwork(model.estimator, model.searched, model.fingerprint)
+    from heldout.selection.learners.estimator import OwnEstimator
+
+    return OwnEstimator(model, model.fingerprint)
+
+
+def _described(error: BaseException) -> str:
     kind = "" if isinstance(error, HeldoutError) else f"{type(error).__name__}: "
     return " ".join(f"{kind}{error}".split())[:_LONGEST_ERROR]

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from heldout.selection.inner import SLICES
+from heldout.selection.inner_splits import SLICES
 from heldout.selection.learners.base import Sample
 from heldout.selection.losses import row_losses
 from heldout.selection.problem import Array

@@ -11,20 +11,22 @@ from heldout.scoring.catalogue import check_metric, default_metrics
 from heldout.scoring.evaluation import evaluate, metric_value
 from heldout.scoring.inputs import Predictions, Units, positive_code
 from heldout.scoring.options import ThresholdGoal
-from heldout.scoring.results import Estimate, Threshold
+from heldout.scoring.results import Estimate, Score, Threshold
 from heldout.scoring.thresholds import choose_threshold
-from heldout.selection.inner import slices_of
+from heldout.selection.diagnosis.gaps import shortfall
+from heldout.selection.inner_splits import slices_of
 from heldout.selection.learners.base import Constant
+from heldout.selection.losses import mean_loss
 from heldout.selection.model import decided
 from heldout.selection.options import SearchOptions
 from heldout.selection.problem import Array, Positions, Problem
 
 
-class Judge:
+class Scorer:
     def __init__(self, problem: Problem, options: SearchOptions) -> None:
         self.problem, self.target = problem, problem.target
         self.metric = options.metric or ("log_loss" if problem.classes else "rmse")
-        self.scale = check_metric(self.metric, problem.target.task)
+        self._scale = check_metric(self.metric, problem.target.task)
         self.truth = problem.labels[problem.held]
         self.goal = self._checked_goal(options.threshold)
         structure = problem.structure.take(problem.held)
@@ -34,10 +36,6 @@ class Judge:
         self.units = structure.units()
         self.slices = slices_of(structure, self.truth, problem.seed + 1)
         self._ends = np.cumsum([0, *(len(held) for _, held in problem.folds)])
-
-    @property
-    def all_metrics(self) -> list[str]:
-        return list(dict.fromkeys([*default_metrics(self.target.task, True), self.metric]))
 
     def fold(self, fold: int) -> slice:
         """Where a fold's rows are among the held-out predictions."""
@@ -82,18 +80,31 @@ class Judge:
         """As much of `predictions` as the metric needs."""
         return (
             decided(values, self.target)
-            if self.scale.needs_probability
+            if self._scale.needs_probability
             else self.predictions(values)
         )
 
-    def loss(self, values: Array) -> float:
-        """The metric, turned so that 0 is perfect; infinite where it is undefined."""
-        return self._turned(metric_value(self.metric, self.target, self.truth, self.ranked(values)))
+    def rank(self, values: Array) -> tuple[float, float]:
+        """The metric as a loss (infinite if undefined), then the smooth loss, to settle ties."""
+        value = metric_value(self.metric, self.target, self.truth, self.ranked(values))
+        return self._as_loss(value), mean_loss(values, self.truth)
 
     def loss_on(self, fold: int, values: Array) -> float:
         predictions = decided(values, self.target, shares=self.shares)
         truth = self.truth[self.fold(fold)]
-        return self._turned(metric_value(self.metric, self.target, truth, predictions))
+        return self._as_loss(metric_value(self.metric, self.target, truth, predictions))
+
+    def in_full(self, predictions: Predictions) -> Score:
+        """All the usual metrics, beside the baseline's."""
+        return evaluate(
+            self.target,
+            self.truth,
+            predictions,
+            self.units,
+            baseline=self.predictions(self.baseline),
+            headline=self.metric,
+            metrics=list(dict.fromkeys([*default_metrics(self.target.task, True), self.metric])),
+        )
 
     def estimate(self, predictions: Predictions, confidence: float = 0.95) -> Estimate:
         return self._estimate(self.truth, predictions, self.units, confidence)
@@ -116,10 +127,10 @@ class Judge:
         )
         return score.metrics[self.metric]
 
-    def _turned(self, value: float | None) -> float:
+    def _as_loss(self, value: float | None) -> float:
         if value is None:
             return math.inf
-        return 1 - value if self.scale.higher_is_better else value
+        return shortfall(self.metric, value)
 
     @cached_property
     def _prior(self) -> Constant:

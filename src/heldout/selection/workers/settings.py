@@ -1,4 +1,4 @@
-"""The state of the process while candidates are fitted."""
+"""The settings of the process while candidates are fitted."""
 
 import sys
 import threading
@@ -11,34 +11,35 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 _changes = ExitStack()
-_guests: list[None] = []
-_door = threading.Lock()
+_holders = 0
+_lock = threading.Lock()
 
 
 @contextmanager
-def calm() -> Iterator[None]:
+def fitting_settings() -> Iterator[None]:
     """No warnings, no printing among the results, and one thread for linear algebra.
 
     Sums are then made in one order, so a fit is the same on any worker. All three are settings
     of the whole process, so the first thread in makes them and the last one out undoes them.
     """
-    with _door:
-        if not _guests:
+    global _holders
+    with _lock:
+        if not _holders:
             _changes.enter_context(_libraries().limit(limits=1, user_api="blas"))
             _changes.enter_context(warnings.catch_warnings(action="ignore"))
             _changes.enter_context(redirect_stdout(sys.stderr))
-        _guests.append(None)
+        _holders += 1
     try:
-        with loop_threads(1):
+        with openmp_threads(1):
             yield
     finally:
-        with _door:
-            _guests.pop()
-            if not _guests:
+        with _lock:
+            _holders -= 1
+            if not _holders:
                 _changes.close()
 
 
-def loop_threads(count: int) -> AbstractContextManager[Any]:
+def openmp_threads(count: int) -> AbstractContextManager[Any]:
     """OpenMP's threads, which each thread sets for itself."""
     limit: AbstractContextManager[Any] = _libraries().select(user_api="openmp").limit(limits=count)
     return limit

@@ -6,19 +6,18 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heldout.selection.choice import choose
 from heldout.selection.ensemble import blend
 from heldout.selection.history import Tried
-from heldout.selection.inner import slices_of
-from heldout.selection.judge import Judge
+from heldout.selection.inner_splits import slices_of
 from heldout.selection.learners.base import Shape
 from heldout.selection.learners.network import MultilayerPerceptron
-from heldout.selection.learners.stopping import StoppingPoint, stop_across_folds
+from heldout.selection.learners.stopping_point import StoppingPoint, stop_across_folds
 from heldout.selection.losses import mean_loss
-from heldout.selection.model import candidate_key
 from heldout.selection.options import SearchOptions
 from heldout.selection.planner import Planner
 from heldout.selection.results import Candidate, Trial
+from heldout.selection.scorer import Scorer
+from heldout.selection.winner import choose
 from heldout.splitting.structure import Structure
 from tests.selection.problems import curved, numbers, problem_of, searched
 
@@ -63,13 +62,13 @@ def test_an_ensemble_picked_from_noise_does_not_flatter():
 
 
 def winner_among(**errors):
-    judge = Judge(curved(300, task="regression"), SearchOptions())
+    scorer = Scorer(curved(300, task="regression"), SearchOptions())
     shortlist = []
     for number, (name, error) in enumerate(errors.items()):
         trial = Trial(number=number, candidate=Candidate(name, {}), status="finished", seconds=0)
-        loss = mean_loss(judge.truth + error, judge.truth)
-        shortlist.append(Tried(trial, judge.truth + error, (loss, loss)))
-    return choose(judge, shortlist).winner.name
+        loss = mean_loss(scorer.truth + error, scorer.truth)
+        shortlist.append(Tried(trial, scorer.truth + error, (loss, loss)))
+    return choose(scorer, shortlist).winner.name
 
 
 def test_the_simplest_within_the_tolerance_wins():
@@ -102,4 +101,4 @@ def test_a_dropped_perceptron_still_gets_its_range_test():
     planner = Planner({"perceptron": MultilayerPerceptron()}, shape, None, 0)
     first = planner.propose(1, [], [], bool)
     dropped = Tried(Trial(number=1, candidate=first, status="dropped", seconds=0))
-    assert planner.propose(2, [dropped], [candidate_key(first)], bool).params["rate"] is None
+    assert planner.propose(2, [dropped], [first.key], bool).params["rate"] is None

@@ -1,0 +1,163 @@
+"""Takes from a search the scores and fits that the diagnosis of its winner needs."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from heldout.parts import Part
+from heldout.scoring.inputs import Predictions
+from heldout.scoring.results import Estimate
+from heldout.selection.context import Context
+from heldout.selection.diagnosis.curse import correct
+from heldout.selection.diagnosis.gaps import shortfall
+from heldout.selection.diagnosis.learning_curve import Predict, learning_curve
+from heldout.selection.diagnosis.results import Correction, Explanation, LearningCurve
+from heldout.selection.diagnosis.verdicts import diagnose
+from heldout.selection.history import Tried, best_first, fit_key
+from heldout.selection.inner_splits import sampled
+from heldout.selection.learners.base import Clock
+from heldout.selection.model import FoldModel, Model, decided
+from heldout.selection.problem import Array, Positions
+from heldout.selection.scorer import Scorer
+from heldout.selection.winner import Contender, Finalists
+from heldout.splitting.structure import Structure
+
+_MOST_RIVALS = 200
+_TRAINING_SAMPLE, _TRAIN_DEV_SAMPLE = 3000, 20_000
+# Metrics at which a constant guess is a fair answer. It ranks no rows and finds no positives.
+_SIZES_OF_ERROR = ("log_loss", "brier", "rmse", "mae", "r2")
+
+
+class _NoCurveError(Exception):
+    """A fit on fewer rows failed, or ran out of time."""
+
+
+class _Ranked(Sequence[Predictions]):
+    """Predictions made when they are asked for: with many classes, each is a large copy."""
+
+    def __init__(self, scorer: Scorer, values: list[Array]) -> None:
+        self._scorer, self._values = scorer, values
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._scorer.ranked(self._values[at])
+
+
+def correction_of(context: Context, finalists: Finalists) -> Correction | None:
+    """None where the metric is undefined."""
+    scorer, history, winner = context.scorer, context.history, finalists.winner
+    if not np.isfinite(winner.rank[0]):
+        return None
+    finished = [tried.values for tried in best_first(history.all)[:_MOST_RIVALS]]
+    rivals = [*finished, finalists.ensemble.values if finalists.ensemble else None]
+    others = [values for values in rivals if values is not None and values is not winner.values]
+    return correct(
+        scorer.metric,
+        scorer.target,
+        scorer.truth,
+        _Ranked(scorer, [winner.values, *others]),
+        0,
+        scorer.ranked(scorer.baseline),
+        scorer.units,
+        other_looks=history.looks - len(finished),
+        seed=context.problem.seed,
+    )
+
+
+def leads_by_luck(scorer: Scorer, correction: Correction) -> bool:
+    """Whether the pick of the search is likely to do worse on new rows than a constant guess."""
+    if scorer.metric not in _SIZES_OF_ERROR or scorer.goal or correction.baseline is None:
+        return False
+    ours, guess = (shortfall(scorer.metric, one) for one in (correction.value, correction.baseline))
+    return ours > guess * (1 + 1e-9)
+
+
+def explanation_of(
+    context: Context, winner: Contender, model: Model, correction: Correction, validation: Estimate
+) -> Explanation:
+    last_fold = context.history.tasks(winner.trials[0])[-1].fold if winner.trials else 0
+    train = context.fitter.training_rows(last_fold, model.recipe.members[0].candidate.rows)
+    train_dev = np.flatnonzero(context.problem.parts == Part.TRAIN_DEV)
+    # Ensembles of trees memorise, and so do words and levels that are summed up by their labels.
+    has_trees = any(tried.learner in ("boosting", "extra_trees") for tried in winner.trials)
+    return diagnose(
+        context.scorer.metric,
+        correction,
+        train=_score(context, model.last_fold(), train, _TRAINING_SAMPLE),
+        validation=validation,
+        train_dev=_score(context, model, train_dev, _TRAIN_DEV_SAMPLE),
+        best_possible=context.options.best_possible,
+        curve=winner.trials[0].trial.training if winner.trials else None,
+        learning_curve=model.learning_curve,
+        memorises=has_trees or bool(model.fits[0][0].features.effects),
+    )
+
+
+def _score(context: Context, model: Model, rows: Positions, most: int) -> Estimate | None:
+    """On at most so many of the rows, drawn by lot even if they have a time."""
+    if not len(rows):
+        return None
+    problem = context.problem
+    rows = sampled(Structure(problem.structure.keys), rows, most, problem.seed + 2)
+    return context.scorer.estimate_on(rows, model.predict(problem.features[rows]))
+
+
+def curve_seconds(context: Context, tried: Tried) -> float:
+    """The fits of a learning curve take about as long together as one fold did."""
+    return tried.trial.seconds / len(context.problem.folds)
+
+
+def learning_curve_of(context: Context, winner: Contender) -> LearningCurve | None:
+    """Of the winner's weightiest member, if the budget allows."""
+    if not winner.trials:
+        return None
+    problem, tried, seconds = context.problem, winner.trials[0], context.budget.left_at_most
+    if context.budget.is_default:
+        seconds = max(seconds, 3 * curve_seconds(context, tried))
+    if seconds < curve_seconds(context, tried):
+        return None
+    clock, last = Clock(time.monotonic() + seconds), len(problem.folds) - 1
+    task = context.history.tasks(tried)[-1]
+    full = _predictor(context, context.history.fits[fit_key(task)]) if task.fold == last else None
+    try:
+        return learning_curve(
+            context.scorer.metric,
+            problem.target,
+            problem.labels,
+            problem.structure,
+            context.fitter.training_rows(last, tried.trial.candidate.rows),
+            problem.folds[last][1],
+            partial(_fit_on, context, tried, clock),
+            full=full,
+            seed=problem.seed,
+            deadline=clock.deadline,
+        )
+    except _NoCurveError:
+        return None
+
+
+def _fit_on(context: Context, tried: Tried, clock: Clock, rows: Positions) -> Predict:
+    try:
+        features, train, check = context.fitter.prepare(rows, context.problem.folds[-1][1])
+        fit = context.fitter.fit(tried.trial.candidate, train, check, clock=clock)
+    except Exception as error:
+        raise _NoCurveError from error
+    if fit.cut_short:
+        raise _NoCurveError
+    return _predictor(context, FoldModel(features, fit.predictor))
+
+
+def _predictor(context: Context, fitted: FoldModel) -> Predict:
+    def predict(rows: Positions) -> Predictions:
+        try:
+            values = fitted.predictor.predict(context.fitter.sample(fitted.features, rows).views)
+        except Exception as error:
+            raise _NoCurveError from error
+        return decided(values, context.problem.target, shares=context.scorer.shares)
+
+    return predict
