@@ -80,7 +80,7 @@ def test_a_trend_in_the_odds_is_not_followed_past_the_training_rows():
 
 def test_dates_give_the_day_of_the_week():
     days = [datetime(2020, 1, 1) + timedelta(days=n) for n in range(200)]
-    assert [one.reading for one in fitted({"day": days[:10]})[0].numbers] == ["time"]
+    assert fitted({"day": days[:10]})[0].numbers.readings == [("day", "time")]
     selection, _ = searched(
         problem_of({"day": days}, [day.weekday() > 4 for day in days]), trials=2
     )

@@ -22,8 +22,9 @@ def blend(
     Each slice of the rows is predicted with weights that were chosen on the other slices. Where
     the rows hold few groups or periods, greedy weights fit their noise and even ones do better.
     """
+    exact = np.stack([on_truth(values, truth) for values in candidates])
     every = len(truth) // _MOST_ROWS + 1
-    columns = np.stack([on_truth(values[::every], truth[::every]) for values in candidates])
+    columns = exact[:, ::every]
     loss: Loss = np.abs if absolute else np.square
     if candidates[0].ndim == 2:
         columns, loss = columns.astype(np.float32), lambda chance: -np.log(chance)
@@ -31,15 +32,19 @@ def blend(
         partial(_greedy_weights, loss),
         *(partial(_even_weights, loss, kinds, count) for count in (2, 3)),
     ]
-    blends = np.zeros((len(ways), *candidates[0].shape))
-    for part in np.unique(slices):
-        ours, others = slices == part, columns.compress(slices[::every] != part, axis=1)
-        for way, blended in zip(ways, blends, strict=True):
-            for weight, values in zip(way(others), candidates, strict=True):
-                if weight:
-                    blended[ours] += weight * values[ours]
-    best = int(np.argmin([loss(on_truth(blended, truth)).sum() for blended in blends]))
-    return ways[best](columns), blends[best].copy()
+    parts, part_of = np.unique(slices, return_inverse=True)
+    others = [columns.compress(slices[::every] != part, axis=1) for part in parts]
+    weights = np.array([[way(rows) for rows in others] for way in ways])
+    best = int(np.argmin([loss((way[part_of] * exact.T).sum(axis=1)).sum() for way in weights]))
+    return ways[best](columns), _blended(candidates, weights[best], part_of)
+
+
+def _blended(candidates: Sequence[Array], weights: Array, part_of: Array) -> Array:
+    """`weights` has a line for each part of the rows."""
+    blended = np.zeros(candidates[0].shape)
+    for part, at in zip(*np.nonzero(weights), strict=True):
+        blended[part_of == part] += weights[part, at] * candidates[at][part_of == part]
+    return blended
 
 
 def _greedy_weights(loss: Loss, columns: Array) -> Array:

@@ -8,7 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from heldout.selection.encoding.categories import UNKNOWN, Category
-from heldout.selection.encoding.numbers import Number, holds_numbers, is_row_number, learn_numbers
+from heldout.selection.encoding.numbers import Numbers, Reading, holds_numbers, readings_of
 from heldout.selection.encoding.outcomes import (
     Learn,
     cross_fitted,
@@ -36,18 +36,18 @@ class Features:
     """What the training rows showed of each column."""
 
     columns: list[str]
-    numbers: list[Number] = field(default_factory=list)
+    numbers: Numbers = field(default_factory=lambda: Numbers.learn(Source(pl.DataFrame()), []))
     categories: list[Category] = field(default_factory=list)
     texts: list[Vocabulary] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     """Columns that look like ids."""
     marked: list[int] = field(default_factory=list)
     """For each category, how many of its levels have a 0/1 column in the dense view."""
-    knots: list[Array] = field(default_factory=list)
-    """For each number, the ends of its ramps."""
+    knots: dict[int, Array] = field(default_factory=dict)
+    """For the numbers that have ramps, their ends."""
     bounds: tuple[Array, Array] | None = None
     """If set, the dense view's numbers are held within these."""
-    clocks: tuple[int, ...] = ()
+    clocks: Array | bool = False
     """Which numbers only tell the time: the declared time, and counters that run with it."""
     effects: dict[tuple[str, str], Array] = field(default_factory=dict)
     """By column and kind: weights that turn its levels or its words into expected outcomes."""
@@ -77,7 +77,7 @@ class Features:
         return len(self.numbers) + np.flatnonzero(np.array(kinds, str) == "words")
 
     def _tree_columns(self) -> list[tuple[str, bool]]:
-        columns = [(number.column, False) for number in self.numbers]
+        columns = [(name, False) for name, _ in self.numbers.readings]
         for (name, _), weights in self.effects.items():
             columns += [(name, False)] * weights.shape[1]
         for category in self.categories:
@@ -102,9 +102,8 @@ class Views:
         """Missing values stay NaN, and a category of many levels is one column of codes."""
         features = self.features
         matrix = np.zeros((len(self), len(features.sources)), np.float32, order="F")
-        columns = iter(matrix.T)
-        for number in features.numbers:
-            next(columns)[:] = number.values(self.source.column(number.column))
+        features.numbers.write(self.source, matrix)
+        columns = iter(matrix.T[len(features.numbers) :])
         for values in self._effects():
             for column in values.T:
                 next(columns)[:] = column
@@ -121,7 +120,7 @@ class Views:
         """Scaled numbers with medians for the missing, then marks for those and for levels."""
         features = self.features
         count = features.scaled_columns
-        gappy = [at for at, number in enumerate(features.numbers) if number.has_missing]
+        gappy = np.flatnonzero(features.numbers.has_missing)
         width = count + len(gappy) + sum(features.marked)
         matrix = np.zeros((len(self), max(width, 1)), np.float32)
         np.copyto(matrix[:, :count], self.trees[:, :count], where=~np.isnan(self.trees[:, :count]))
@@ -143,17 +142,15 @@ class Views:
         """
         ramps = [
             np.clip((self.dense[:, at, None] - knots[:-1]) / np.diff(knots), 0, 1) - 0.5
-            for at, knots in enumerate(self.features.knots)
-            if len(knots)
+            for at, knots in self.features.knots.items()
         ]
         return np.hstack([self.dense, *ramps]) if ramps else self.dense
 
     @cached_property
     def without_trend(self) -> "Views":
         """The same rows, with every number that tells the time held at 0."""
-        numbers = list(self.features.numbers)
-        for at in self.features.clocks:
-            numbers[at] = replace(numbers[at], scale=np.inf)
+        numbers = self.features.numbers
+        numbers = replace(numbers, scale=np.where(self.features.clocks, np.inf, numbers.scale))
         return Views(replace(self.features, numbers=numbers), self.source, self._effects())
 
     @cached_property
@@ -193,19 +190,14 @@ def fit_features(
     `classes` is 0 for regression. Train on the views returned, not on `transform(rows)`.
     """
     source = rows if isinstance(rows, Source) else Source(rows)
-    features = Features(source.table.columns)
-    for name in features.columns:
-        _learn_column(features, source, name, classes)
-    features.marked = _marked_levels(features.categories, len(source))
-    features.knots = _knots(features.numbers, len(source))
+    features = _learnt_without_labels(source, classes)
     views = Views(features, source, known_effects=(effects := []))
-    if inputs := views.effect_inputs():
+    inputs = views.effect_inputs()
+    if inputs and (folds := inner_folds(structure, labels, _INNER_FOLDS, seed)):
         outcomes = outcome_columns(labels, classes)
-        folds = inner_folds(structure, labels, _INNER_FOLDS, seed)
         for key, (learn, matrix) in inputs.items():
-            if folds:
-                features.effects[key], values = cross_fitted(learn, matrix, outcomes, folds)
-                effects.append(values)
+            features.effects[key], values = cross_fitted(learn, matrix, outcomes, folds)
+            effects.append(values)
     if structure.time is not None:
         features.clocks = _clocks(views.trees[:, : len(features.numbers)], structure.time)
     if classes and structure.time is not None:
@@ -215,28 +207,35 @@ def fit_features(
     return features, views
 
 
-def _clocks(numbers: Array, time: Array) -> tuple[int, ...]:
+def _clocks(numbers: Array, time: Array) -> Array:
     every = len(time) // _CLOCK_SAMPLE + 1
     values, time = np.nan_to_num(numbers[::every]).astype(float), time[::every].astype(float)
     values, time = values - values.mean(axis=0), time - time.mean()
     perfect = np.linalg.norm(values, axis=0) * np.linalg.norm(time)
-    return tuple(np.flatnonzero(np.abs(time @ values) > _CLOCK_CORRELATION * perfect).tolist())
+    return np.asarray(np.abs(time @ values) > _CLOCK_CORRELATION * perfect)
 
 
-def _learn_column(features: Features, source: Source, name: str, classes: int) -> None:
-    column = source.column(name)
-    if column.dtype != pl.String:
-        if is_row_number(name, column):
-            features.ignored.append(name)
+def _learnt_without_labels(source: Source, classes: int) -> Features:
+    features, readings = Features(source.table.columns), []
+    for name, dtype in zip(features.columns, source.table.dtypes, strict=True):
+        if dtype == pl.String:
+            readings += _learn_strings(features, source, name, classes)
+        elif ways := readings_of(source, name, dtype):
+            readings += ways
         else:
-            features.numbers += learn_numbers(name, column)
-        return
-    kind = string_kind(column)
-    category = Category.learn(name, column)
-    if kind == "category" and holds_numbers(column):
-        features.numbers += learn_numbers(name, column)
+            features.ignored.append(name)
+    room = min(_MOST_MARKS, _MOST_MARKED_CELLS // len(source))
+    features.numbers = Numbers.learn(source, readings)
+    features.knots = features.numbers.knots(min(room, len(source) // 4))
+    features.marked = _marked_levels(features.categories, room)
+    return features
+
+
+def _learn_strings(features: Features, source: Source, name: str, classes: int) -> list[Reading]:
+    """Adds the column's levels and words, and returns how else it is read as a number."""
+    column = source.column(name)
+    kind, category = string_kind(column), Category.learn(name, column)
     if kind == "text":
-        features.numbers += learn_numbers(name, column)
         if len((vocabulary := Vocabulary.learn(source, name, classes)).buckets):
             features.texts.append(vocabulary)
         # Of text that seldom repeats, the n-grams say all that the levels would.
@@ -246,6 +245,9 @@ def _learn_column(features: Features, source: Source, name: str, classes: int) -
         features.categories.append(category)
     elif kind == "id":
         features.ignored.append(name)
+    if kind != "id" and holds_numbers(column):
+        return [(name, "digits")]
+    return [(name, "length")] if kind == "text" else []
 
 
 def _coded_levels(category: Category) -> int:
@@ -261,19 +263,9 @@ def _few_marks(category: Category) -> int:
     return 1 if levels == 2 else levels
 
 
-def _knots(numbers: list[Number], rows: int) -> list[Array]:
-    """As many ramps as the rows can support and memory allows."""
-    room = min(_MOST_MARKS, _MOST_MARKED_CELLS // rows, rows // 4)
-    for every in (1, 2, 3, 4):
-        knots = [number.knots(every) for number in numbers]
-        if sum(map(len, knots)) <= room:
-            return knots
-    return []
-
-
-def _marked_levels(categories: list[Category], rows: int) -> list[int]:
-    """The commonest levels over all columns, as many as memory allows."""
-    room = max(min(_MOST_MARKS, _MOST_MARKED_CELLS // rows), 2 * len(categories))
+def _marked_levels(categories: list[Category], room: int) -> list[int]:
+    """The commonest levels over all columns, as many as there is room for."""
+    room = max(room, 2 * len(categories))
     counts = np.sort(np.concatenate([[0], *(one.counts[: 2 * _MANY_LEVELS] for one in categories)]))
     least = int(counts[-room]) + 1 if len(counts) > room + 1 else 2
     return [min(max(one.levels_with(least), 1), 2 * _MANY_LEVELS) for one in categories]

@@ -192,8 +192,14 @@ class Selection(Result, frozen=True, kw_only=True):
 
 
 def settings_text(params: Params) -> str:
-    shown = (f"{v:.2g}" if isinstance(v, float) else str(v) for v in params.values())
-    return ", ".join(f"{name} {value}" for name, value in zip(params, shown, strict=True))
+    return ", ".join(f"{name} {_setting(name, value)}" for name, value in params.items())
+
+
+def _setting(name: str, value: Any) -> str:
+    if isinstance(value, float):
+        return f"{float(f'{value:.3g}'):g}"
+    # With no learning rate, a range test finds one.
+    return "auto" if value is None and name in ("rate", "learning_rate") else str(value)
 
 
 def _cells(row: Standing) -> list[Words]:

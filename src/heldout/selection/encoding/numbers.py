@@ -1,23 +1,26 @@
 """Numbers, booleans, dates and the lengths of texts, centred and scaled."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
+from heldout.selection.encoding.source import Source
 from heldout.selection.problem import Array
 
 _PIECES = 12
 _SAMPLE = 20_000
 _LARGEST = 1e12
+_CELLS_AT_ONCE = 100_000
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ID_NAME = re.compile(
     r"(^|[^a-z])(id|no|nr|number|index|idx|row|unnamed)([^a-z]|$)|^\W*$|[编編序][号號]"
 )
 
 _READINGS: dict[str, Callable[[pl.Series], pl.Series]] = {
-    "value": lambda column: column,
     "digits": lambda column: column.cast(pl.Float64, strict=False),
     "length": lambda column: column.str.len_chars().log1p(),
     "time": lambda column: column.dt.epoch("us"),
@@ -32,40 +35,82 @@ _DAYS_NEEDED = {"time": 0, "month": 366, "day": 62, "weekday": 14, "hour": 1}
 _MICROSECONDS_A_DAY = 86_400e6
 
 
-@dataclass(frozen=True)
-class Number:
-    """One reading of a column. A few wild values move neither its centre nor its scale."""
+Reading = tuple[str, str]
+"""A column's name, and how it is read: "value", or a key of `_READINGS`."""
 
-    column: str
-    reading: str
-    centre: float
-    scale: float
-    has_missing: bool
+
+@dataclass(frozen=True)
+class Numbers:
+    """The readings that vary among the training rows. Each array has a line for each of them.
+
+    A few wild values move neither a centre nor a scale.
+    """
+
+    readings: list[Reading]
+    centre: Array
+    scale: Array
+    has_missing: Array
     quantiles: Array
     """Of the scaled training values: the least, each twelfth, and the greatest."""
 
-    def knots(self, every: int) -> Array:
-        """Where the column's ramps begin and end; none if one straight line says it all."""
-        knots = np.unique(self.quantiles[::every])
-        return knots if len(knots) > 2 else knots[:0]
+    @classmethod
+    def learn(cls, source: Source, readings: list[Reading]) -> "Numbers":
+        centre, scale = np.zeros((2, len(readings)))
+        varies, has_missing = np.zeros((2, len(readings)), bool)
+        quantiles = np.zeros((len(readings), _PIECES + 1), np.float32)
+        for lines, values in _blocks(source, readings):
+            known = ~np.isnan(values)
+            counts = known.sum(axis=1)
+            has_missing[lines] = counts < len(source)
+            # Readings with equally many values form a matrix, and are summed up in one go.
+            for count in np.unique(counts[counts > 0]):
+                alike = counts == count
+                present, at = values[alike][known[alike]].reshape(-1, count), lines[alike]
+                varies[at] = has_missing[at] | (present.min(axis=1) < present.max(axis=1))
+                centre[at], scale[at], quantiles[at] = _summed_up(present)
+        kept = (array[varies] for array in (centre, scale, has_missing, quantiles))
+        return cls(list(compress(readings, varies)), *kept)
 
-    def values(self, column: pl.Series) -> Array:
-        """NaN where the value is missing or infinite."""
-        with np.errstate(over="ignore"):
-            scaled = (_read(column, self.reading) - self.centre) / self.scale
-        return np.asarray(np.clip(scaled, -_LARGEST, _LARGEST, out=scaled))
+    def __len__(self) -> int:
+        return len(self.readings)
+
+    @np.errstate(over="ignore")
+    def write(self, source: Source, matrix: Array) -> None:
+        """Into the first columns of the matrix; NaN where a value is missing or infinite."""
+        for lines, values in _blocks(source, self.readings):
+            values -= self.centre[lines, None]
+            values /= self.scale[lines, None]
+            matrix.T[lines] = np.clip(values, -_LARGEST, _LARGEST, out=values)
+
+    def knots(self, most: int) -> dict[int, Array]:
+        """Where ramps begin and end, as finely as `most` knots in all allow.
+
+        A reading has none if one straight line says it all.
+        """
+        for every in (1, 2, 3, 4):
+            quantiles = self.quantiles[:, ::every]
+            distinct = 1 + (quantiles[:, 1:] > quantiles[:, :-1]).sum(axis=1)
+            bent = np.flatnonzero(distinct > 2)
+            if distinct[bent].sum() <= most:
+                return {at: np.unique(quantiles[at]) for at in bent.tolist()}
+        return {}
 
 
-def learn_numbers(name: str, column: pl.Series) -> list[Number]:
-    """The readings of a column that vary among these rows."""
-    readings = ["value"]
-    if column.dtype == pl.Datetime:
-        times = _read(column.drop_nulls(), "time")
-        days = np.ptp(times) / _MICROSECONDS_A_DAY if len(times) else 0
-        readings = [reading for reading, needed in _DAYS_NEEDED.items() if days >= needed]
-    elif column.dtype == pl.String:
-        readings = ["digits" if holds_numbers(column) else "length"]
-    return [number for reading in readings if (number := _learn(name, column, reading))]
+def readings_of(source: Source, name: str, dtype: pl.DataType) -> list[Reading]:
+    """For a column of anything but strings; none if it only numbers the rows."""
+    if dtype != pl.Datetime:
+        return [] if dtype == pl.Float64 and _is_row_number(source, name) else [(name, "value")]
+    times = _floats(source.column(name).drop_nulls().dt.epoch("us"))
+    days = np.ptp(times) / _MICROSECONDS_A_DAY if len(times) else 0
+    return [(name, how) for how, needed in _DAYS_NEEDED.items() if days >= needed]
+
+
+def read(source: Source, name: str, how: str = "value") -> Array:
+    if how != "value":
+        return _floats(_READINGS[how](source.column(name)))
+    # NumPy picks rows many times faster than Polars starts to, which tells on a wide table.
+    values = _floats(source.table.get_column(name))
+    return values if source.rows is None else values[source.rows]
 
 
 def holds_numbers(column: pl.Series) -> bool:
@@ -75,38 +120,46 @@ def holds_numbers(column: pl.Series) -> bool:
     return _READINGS["digits"](sample).null_count() < 0.1 * len(sample)
 
 
-def is_row_number(name: str, column: pl.Series) -> bool:
+def _is_row_number(source: Source, name: str) -> bool:
     """Distinct whole numbers, close together, under a name such as `id` or `PassengerId`.
 
     They say only how the file was sorted, which is often by the label.
     """
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    if column.dtype != pl.Float64 or column.has_nulls() or not _ID_NAME.search(words):
+    if not _ID_NAME.search(_CAMEL_HUMP.sub(" ", name).lower()):
         return False
-    values = column.to_numpy()
+    values = read(source, name)
     is_dense = np.ptp(values) < 10 * len(values) and (values == np.round(values)).all()
-    return bool(is_dense) and column.n_unique() == len(column)
+    return bool(is_dense) and len(np.unique(values)) == len(values)
 
 
-def _learn(name: str, column: pl.Series, reading: str) -> Number | None:
-    values = _read(column, reading)
-    present = values[~np.isnan(values)]
-    has_missing = len(present) < len(values)
-    if not len(present) or (present.min() == present.max() and not has_missing):
-        return None
-    sample = np.sort(present[:: len(present) // _SAMPLE + 1])
-    low, centre, high = sample[[len(sample) // 200, len(sample) // 2, -1 - len(sample) // 200]]
-    if low == high:
-        low, high = present.min(), present.max()
+def _floats(column: pl.Series) -> Array:
+    return (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
+
+
+def _blocks(source: Source, readings: list[Reading]) -> Iterator[tuple[Array, Array]]:
+    """Some positions among the readings, and a line of values for each. Infinities become NaN."""
+    size = _CELLS_AT_ONCE // (len(source) + 1) + 1
+    for start in range(0, len(readings), size):
+        values = np.array([read(source, *reading) for reading in readings[start : start + size]])
+        values[np.isinf(values)] = np.nan
+        yield start + np.arange(len(values)), values
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _summed_up(present: Array) -> tuple[Array, Array, Array]:
+    """Each line's centre, scale and scaled quantiles, with its ends drawn in by 0.5%."""
+    sample = np.sort(present[:, :: present.shape[1] // _SAMPLE + 1], axis=1)
+    count = sample.shape[1]
+    low, centre, high = (sample[:, [at]] for at in (count // 200, count // 2, -1 - count // 200))
+    flat = (low == high)[:, 0]
+    low[flat, 0], high[flat, 0] = present[flat].min(axis=1), present[flat].max(axis=1)
+    offsets = np.clip(sample, low, high) - centre
     # Dividing first keeps the squares of huge values finite.
-    reach = max(high - centre, centre - low) or 1.0
-    scale = reach * (((np.clip(sample, low, high) - centre) / reach).std() or 1.0)
-    quantiles = np.clip(sample[np.linspace(0, len(sample) - 1, _PIECES + 1).astype(int)], low, high)
-    scaled = ((quantiles - centre) / scale).astype(np.float32)
-    return Number(name, reading, float(centre), float(scale), has_missing, scaled)
+    reach = _one_for_zero(np.maximum(high - centre, centre - low))
+    scale = reach * _one_for_zero((offsets / reach).std(axis=1, keepdims=True))
+    quantiles = offsets[:, np.linspace(0, count - 1, _PIECES + 1).astype(int)] / scale
+    return centre[:, 0], scale[:, 0], quantiles
 
 
-def _read(column: pl.Series, reading: str) -> Array:
-    values = _READINGS[reading](column).cast(pl.Float64).to_numpy()
-    infinite = np.isinf(values)
-    return np.where(infinite, np.nan, values) if infinite.any() else values
+def _one_for_zero(values: Array) -> Array:
+    return np.where(values == 0, 1.0, values)

@@ -7,16 +7,17 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import polars as pl
-from scipy.special import expit, softmax
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from heldout.errors import InputError
+from heldout.selection.encoding.numbers import read
 from heldout.selection.features import Views
 from heldout.selection.learners.base import Fit, FitJob, SeenClasses, Shape
 from heldout.selection.learners.hidden_splits import ROW_INDEX, TrainingRows, obeying
+from heldout.selection.learners.linear import probabilities_of
 from heldout.selection.own import OwnModel
 from heldout.selection.problem import Array
 from heldout.selection.results import Params
@@ -51,20 +52,17 @@ class EstimatorPredictor:
             return self.seen.widen(np.asarray(self.estimator.predict_proba(given), np.float64))
         if hasattr(self.estimator, "decision_function"):
             margins = self.estimator.decision_function(given)
-            shares = (
-                softmax(2 * margins, 1) if margins.ndim > 1 else expit(np.outer(margins, [-2, 2]))
-            )
-            return self.seen.widen(shares)
+            return self.seen.widen(probabilities_of(2 * margins))
         marks = np.asarray(self.estimator.predict(given)).reshape(-1, 1) == np.arange(classes)
         return self.seen.widen(
             (1 - _DOUBT_OF_A_BARE_LABEL) * marks + _DOUBT_OF_A_BARE_LABEL / classes
         )
 
 
+@dataclass(frozen=True)
 class OwnEstimator:
-    def __init__(self, model: OwnModel, fingerprint: str) -> None:
-        self.model = model
-        self.fingerprint = fingerprint
+    model: OwnModel
+    fingerprint: str
 
     def portfolio(self, shape: Shape) -> list[Params]:
         return [{}]
@@ -162,11 +160,13 @@ def _for_pandas(column: pl.Series) -> Array:
 def _numbers(views: Views) -> Any:
     """The dense view, with plain numeric columns under their own names and on their own scales."""
     matrix = views.dense.astype(np.float64)
-    names = [f"heldout_{at}" for at in range(matrix.shape[1])]
-    for at, number in enumerate(views.features.numbers):
-        if number.reading == "value":
-            values = views.source.column(number.column).cast(pl.Float64).to_numpy()
-            matrix[:, at] = np.where(np.isfinite(values), values, number.centre)
-            name = _AWKWARD.sub("_", number.column)
-            names[at] = name if name == number.column and name not in names else f"{name}_{at}"
+    names, numbers = [f"heldout_{at}" for at in range(matrix.shape[1])], views.features.numbers
+    taken = set(names)
+    for at, (column, how) in enumerate(numbers.readings):
+        if how == "value":
+            values = read(views.source, column)
+            matrix[:, at] = np.where(np.isfinite(values), values, numbers.centre[at])
+            name = _AWKWARD.sub("_", column)
+            names[at] = name if name == column and name not in taken else f"{name}_{at}"
+            taken.add(names[at])
     return pd.DataFrame(matrix, columns=names, copy=False)

@@ -1,11 +1,10 @@
 """Ridge and logistic regression, on scaled columns and on the n-grams of any text."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression, Ridge
+from scipy.special import expit, softmax
 
 from heldout.selection.features import Views
 from heldout.selection.learners.base import Fit, FitJob, SeenClasses, Shape
@@ -56,14 +55,24 @@ class LinearInputs:
 
 @dataclass(frozen=True)
 class LinearPredictor:
+    """Plain arrays, so that predicting does not wait for scikit-learn to load."""
+
     inputs: LinearInputs
-    estimator: Any
+    weights: Array
+    intercept: Array
     seen: SeenClasses
 
     def predict(self, views: Views) -> Array:
-        matrix = self.inputs.matrix(views)
-        predict = self.estimator.predict_proba if self.seen.classes else self.estimator.predict
-        return self.seen.widen(predict(matrix))
+        sums: Array = self.inputs.matrix(views) @ self.weights.T + self.intercept
+        return self.seen.widen(probabilities_of(sums)) if self.seen.classes else sums
+
+
+def probabilities_of(log_odds: Array) -> Array:
+    """From a column for each class, or from the second of two classes alone."""
+    if log_odds.ndim == 2 and log_odds.shape[1] > 1:
+        return np.asarray(softmax(log_odds, axis=1))
+    chance = expit(log_odds)
+    return np.column_stack([1 - chance, chance])
 
 
 class Linear:
@@ -91,6 +100,8 @@ class Linear:
         return {"penalty": Range(1e-3, 3e3, log=True), "curved": Choice((True, False))}
 
     def fit(self, params: Params, job: FitJob) -> Fit:
+        from sklearn.linear_model import LogisticRegression, Ridge
+
         seen = SeenClasses.of(job)
         inputs = LinearInputs.of(job, params)
         matrix, labels = inputs.matrix(job.train.views), seen.compact(job.train.labels)
@@ -100,7 +111,8 @@ class Linear:
             estimator = LogisticRegression(C=1 / params["penalty"], max_iter=rounds)
         else:
             estimator = Ridge(alpha=params["penalty"])
-        return Fit(LinearPredictor(inputs, estimator.fit(matrix, labels), seen))
+        estimator.fit(matrix, labels)
+        return Fit(LinearPredictor(inputs, estimator.coef_, estimator.intercept_, seen))
 
 
 def _contrast(words: sparse.csr_array, labels: Array) -> Array:
