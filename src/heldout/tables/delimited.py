@@ -15,7 +15,7 @@ from heldout.tables.dialects import SEPARATORS, guess_dialect, has_stray_quotes,
 from heldout.tables.headers import Heading, find_heading
 from heldout.tables.limits import MOST_CELL_CHARACTERS
 from heldout.tables.options import ReadOptions
-from heldout.tables.packing import scratch_file
+from heldout.tables.paths import scratch_file
 from heldout.tables.ragged import Record, RowFitter
 from heldout.tables.schema import Dialect, Layout
 from heldout.tables.text import HEAD_BYTES, Text

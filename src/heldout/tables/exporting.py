@@ -15,8 +15,8 @@ from heldout.results import Progress, no_progress
 from heldout.tables.dealing import Batch, deal_rows
 from heldout.tables.ids import ID_COLUMN, id_text
 from heldout.tables.names import col, cols
-from heldout.tables.packing import scratch_file
 from heldout.tables.parsing import DTYPES, as_text, parse
+from heldout.tables.paths import scratch_file
 from heldout.tables.schema import Column, Layout
 from heldout.tables.table import Table
 from heldout.tables.writing import drafted, write_frames

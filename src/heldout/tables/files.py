@@ -9,10 +9,12 @@ from pathlib import Path
 
 import polars as pl
 
+from heldout.display import legible
 from heldout.errors import InputError
 from heldout.tables.cells import FrameCells, Source, damaged
 from heldout.tables.options import ReadOptions
-from heldout.tables.packing import SIGNATURES, scratch_file, unpack
+from heldout.tables.packing import SIGNATURES, unpack
+from heldout.tables.paths import for_polars, scratch_file
 from heldout.tables.schema import Compression, Format, Layout
 
 FORMATS: dict[str, Format] = {
@@ -48,24 +50,23 @@ def find_files(source: str | os.PathLike[str]) -> list[Path]:
 
 
 def open_file(path: Path, options: ReadOptions) -> Source:
+    name = legible(path.name)
     try:
-        return _opened(_seekable(path), path, options)
+        return _opened(for_polars(_seekable(path)), name, options)
     except PermissionError:
         raise InputError(f"{path} may not be read. Check its permissions.") from None
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise damaged(path.name, error) from error
+        raise damaged(name, error) from error
 
 
-def _opened(content: Path, path: Path, options: ReadOptions) -> Source:
-    name, suffix = path.name, path.suffix.lower()
+def _opened(content: Path, name: str, options: ReadOptions) -> Source:
+    suffix = Path(name).suffix.lower()
     if compression := _compression(content):
-        content, inner = unpack(content, compression)
+        content, inner = unpack(content, name, compression)
         suffix = Path(inner).suffix.lower() if suffix == f".{compression}" else suffix
     start = _first_bytes(content)
-    if start.startswith((b"PAR1", b"ARROW1", _ARROW_STREAM)) or FORMATS.get(suffix) in (
-        "parquet",
-        "arrow",
-    ):
+    is_named_columnar = FORMATS.get(suffix) in ("parquet", "arrow")
+    if is_named_columnar or start.startswith((b"PAR1", b"ARROW1", _ARROW_STREAM)):
         return _open_columnar(content, name, start, suffix)
     if start.startswith((SIGNATURES["zip"], _OLD_WORKBOOK)):
         from heldout.tables.workbooks import open_workbook

@@ -2,8 +2,20 @@
 
 import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
 
 import polars as pl
+
+
+class NameList(list[str]):
+    """Names, not to be changed, in which `in` is quick however wide the table."""
+
+    @cached_property
+    def _members(self) -> frozenset[str]:
+        return frozenset(self)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._members
 
 
 def col(name: str) -> pl.Expr:

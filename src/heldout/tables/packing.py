@@ -1,25 +1,22 @@
 """Compressed files, in and out."""
 
-import atexit
 import bz2
 import gzip
 import lzma
-import shutil
-import tempfile
-import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from heldout.display import legible
 from heldout.errors import InputError, listed
 from heldout.tables.cells import damaged
 from heldout.tables.limits import MOST_UNPACKED_BYTES, MOST_UNPACKED_RATIO
+from heldout.tables.paths import scratch_file
 from heldout.tables.schema import Compression
 
 SIGNATURES: dict[Compression, bytes] = {
@@ -29,40 +26,27 @@ SIGNATURES: dict[Compression, bytes] = {
     "zst": b"\x28\xb5\x2f\xfd",
     "zip": b"PK\x03\x04",
 }
+_OPENERS: dict[str | None, Any] = {None: open, "gz": gzip.open, "bz2": bz2.open, "xz": lzma.open}
+_DAMAGE = (EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _CHUNK = 1 << 20
 
 
-def scratch_file() -> Path:
-    """A new path that lasts as long as the process, since lazy frames may outlive their table."""
-    return _scratch_folder() / uuid.uuid4().hex
-
-
-def unpack(path: Path, compression: Compression) -> tuple[Path, str]:
+def unpack(path: Path, name: str, compression: Compression) -> tuple[Path, str]:
     """An uncompressed copy, and the name of the file inside."""
-    copy, limit = (
-        scratch_file(),
-        max(MOST_UNPACKED_BYTES, MOST_UNPACKED_RATIO * path.stat().st_size),
-    )
+    copy = scratch_file()
+    limit = max(MOST_UNPACKED_BYTES, MOST_UNPACKED_RATIO * path.stat().st_size)
     try:
-        inner = _only_member(path) if compression == "zip" else path.stem
+        inner = _only_member(path, name) if compression == "zip" else Path(name).stem
         with copy.open("wb") as file:
             for chunk in _chunks(path, compression, inner):
                 if file.tell() > limit:
                     raise InputError(
-                        f"{path.name} unpacks to more than {limit / 1e9:.3g} GB, the limit for a "
+                        f"{name} unpacks to more than {limit / 1e9:.3g} GB, the limit for a "
                         "file of its size. If that is right, unpack it first."
                     )
                 file.write(chunk)
-    except (
-        OSError,
-        EOFError,
-        RuntimeError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        pl.exceptions.PolarsError,
-    ) as error:
-        raise damaged(path.name, error) from error
+    except _DAMAGE as error:
+        raise damaged(name, error) from error
     return copy, inner
 
 
@@ -71,7 +55,7 @@ def packed(path: Path, compression: Compression | None, inner: str) -> Iterator[
     """A binary file whose bytes are compressed on their way to `path`, under the name `inner`."""
     # No time goes into an archive, so that the same rows give the same bytes.
     if compression == "zip":
-        member = zipfile.ZipInfo(inner)
+        member = zipfile.ZipInfo(legible(inner))
         member.compress_type = zipfile.ZIP_DEFLATED
         with (
             zipfile.ZipFile(path, "w") as archive,
@@ -86,9 +70,6 @@ def packed(path: Path, compression: Compression | None, inner: str) -> Iterator[
             yield other
 
 
-_OPENERS: dict[str | None, Any] = {None: open, "gz": gzip.open, "bz2": bz2.open, "xz": lzma.open}
-
-
 def _chunks(path: Path, compression: Compression, inner: str) -> Iterator[bytes]:
     if compression == "zst":
         for batch in pl.scan_lines(path, glob=False).collect_batches():
@@ -101,20 +82,12 @@ def _chunks(path: Path, compression: Compression, inner: str) -> Iterator[bytes]
             yield from iter(lambda: file.read(_CHUNK), b"")
 
 
-def _only_member(path: Path) -> str:
+def _only_member(path: Path, name: str) -> str:
     with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not name.endswith("/")]
-    names = [name for name in names if not name.startswith("__MACOSX/")]
+        names = [one for one in archive.namelist() if not one.endswith("/")]
+    names = [one for one in names if not one.startswith("__MACOSX/")]
     if len(names) != 1:
         raise InputError(
-            f"{path.name} holds {len(names):,} files ({listed(names)}). "
-            "Unpack it and name the table."
+            f"{name} holds {len(names):,} files ({listed(names)}). Unpack it and name the table."
         )
     return names[0]
-
-
-@cache
-def _scratch_folder() -> Path:
-    folder = tempfile.mkdtemp(prefix="heldout-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)

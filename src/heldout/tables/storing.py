@@ -7,6 +7,7 @@ import polars as pl
 from msgspec import structs
 
 from heldout.tables.cells import Cells, FrameCells, Source
+from heldout.tables.paths import for_polars
 from heldout.tables.schema import Dialect, Layout
 from heldout.tables.table import Table
 from heldout.tables.text_file import TextFile
@@ -27,7 +28,7 @@ def store_table(table: Table, stem: Path) -> tuple[Path, Layout]:
     if is_whole and isinstance(cells, FrameCells) and cells.parquet_file:
         shutil.copyfile(cells.parquet_file, path)
     else:
-        table.cells().sink_parquet(path, compression="lz4", statistics=False)
+        table.cells().sink_parquet(for_polars(path), compression="lz4", statistics=False)
     return path, layout
 
 
@@ -36,7 +37,9 @@ def open_stored(path: Path, layout: Layout) -> Table:
     if path.suffix == ".csv":
         names = [column.name for column in layout.columns]
         dialect = Dialect(layout.dialect.separator, layout.dialect.quoted)
-        cells = TextFile(path, dialect, names, layout.lines_before_rows, rows=layout.rows)
+        cells = TextFile(
+            for_polars(path), dialect, names, layout.lines_before_rows, rows=layout.rows
+        )
     else:
-        cells = FrameCells(pl.scan_parquet(path, glob=False), path.name)
+        cells = FrameCells(pl.scan_parquet(for_polars(path), glob=False), path.name)
     return Table(Source(path.name, cells, layout))

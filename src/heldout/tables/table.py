@@ -13,7 +13,7 @@ from heldout.errors import InputError, unknown_name
 from heldout.results import Progress, no_progress
 from heldout.tables.cells import Cells, FrameCells, Source
 from heldout.tables.guessing import Guess
-from heldout.tables.names import col, cols
+from heldout.tables.names import NameList, col, cols
 from heldout.tables.parsing import DTYPES
 from heldout.tables.passes import Query, run_pass, schema_of, value_expressions
 from heldout.tables.schema import Column, Layout
@@ -34,16 +34,12 @@ class Table:
     ) -> None:
         self.name = source.name
         self._source, self._layout = source, source.layout
+        self._by_name = {column.name: column for column in source.layout.columns}
         self._survey, self._progress = survey, progress
+        self.columns: list[str] = NameList(survey.guesses if survey else self._by_name)
         # Whether a nameless column is empty, and so no column at all, takes every row to tell.
         if survey and (survey.is_whole or any(survey.guesses[n].is_empty for n in source.unnamed)):
             self._settle(None, progress)
-
-    @property
-    def columns(self) -> list[str]:
-        if self._survey:
-            return list(self._survey.guesses)
-        return [column.name for column in self._layout.columns]
 
     @property
     def row_names(self) -> str | None:
@@ -133,13 +129,11 @@ class Table:
         return cells.select(value_expressions(self.backing.schema, self.layout.columns))
 
     def _named(self, names: Sequence[str] | None) -> Sequence[Column]:
-        if names is None:
-            return self.layout.columns
-        by_name = {column.name: column for column in self.layout.columns}
-        for name in names:
-            if name not in by_name:
-                raise unknown_name("column", name, by_name, self.name)
-        return [by_name[name] for name in names]
+        columns = self.layout.columns
+        for name in names or ():
+            if name not in self._by_name:
+                raise unknown_name("column", name, self.columns, self.name)
+        return columns if names is None else [self._by_name[name] for name in names]
 
     def _settle(self, query: Query | None, progress: Progress) -> pl.DataFrame | None:
         survey, source = self._survey, self._source
@@ -157,6 +151,8 @@ class Table:
         if layout.format in ("delimited", "xlsx"):
             _refuse_totals(source, layout)
         self._layout, self._survey = layout, None
+        self._by_name = {column.name: column for column in layout.columns}
+        self.columns = NameList(self._by_name)
         return answer
 
 

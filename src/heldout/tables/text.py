@@ -1,26 +1,26 @@
 """A file's bytes as lines of text."""
 
 import codecs
+import re
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 
 import chardet
 
 from heldout.errors import InputError
 from heldout.tables.limits import MOST_ROW_BYTES
-from heldout.tables.packing import scratch_file
+from heldout.tables.paths import scratch_file
 
 HEAD_BYTES = 1_000_000
-_DETECTED_BYTES = 1_000_000
+_SAMPLE_BYTES = 1_000_000
 _FEWEST_LINES = 20
 
 
 class Text:
     def __init__(self, path: Path, name: str, encoding: str | None) -> None:
         self.path, self.name = path, name
-        with path.open("rb") as file:
-            head = file.read(_DETECTED_BYTES)
-        self.encoding = self._codec(encoding or _detected(head))
+        self.encoding = self._codec(encoding or _detected(_telling_bytes(path)))
 
     def lines(self) -> Iterator[str]:
         """Every line, with the line end that it has."""
@@ -49,7 +49,7 @@ class Text:
             lines.append(line)
             size, quotes = size + len(line), quotes + line.count('"')
             is_enough = size > HEAD_BYTES and len(lines) >= _FEWEST_LINES
-            if (is_enough and quotes % 2 == 0) or size > 4 * _DETECTED_BYTES:
+            if (is_enough and quotes % 2 == 0) or size > 4 * _SAMPLE_BYTES:
                 break
         return lines
 
@@ -83,14 +83,22 @@ class Text:
         )
 
 
-def _detected(head: bytes) -> str | None:
+def _telling_bytes(path: Path) -> bytes:
+    """The first cells that are not ASCII, once each. Digits and repeats mislead the detector."""
+    with path.open("rb") as file:
+        head = piece = file.read(_SAMPLE_BYTES)
+        if b"\0" in head:  # UTF-16, or no text at all.
+            return head
+        while piece and piece.isascii():
+            piece = file.read(_SAMPLE_BYTES)
+        cells = re.split(rb"[,;\t\r\n]", piece + file.readline(_SAMPLE_BYTES))
+    return b" ".join(dict.fromkeys(filterfalse(bytes.isascii, cells))) or head
+
+
+def _detected(sample: bytes) -> str | None:
     # UTF-7 and HZ are ruled out, since plain ASCII, such as base64, can look like them.
     found = chardet.detect(
-        head,
-        max_bytes=_DETECTED_BYTES,
-        prefer_superset=True,
-        compat_names=False,
-        exclude_encodings=("utf-7", "hz"),
+        sample, prefer_superset=True, compat_names=False, exclude_encodings=("utf-7", "hz")
     )["encoding"]
-    # Text that starts as ASCII may go on as UTF-8.
-    return "utf-8" if found == "cp1252" and head.isascii() else found
+    # ASCII is reported as cp1252, which later batches and exports would outgrow.
+    return "utf-8" if found == "cp1252" and sample.isascii() else found

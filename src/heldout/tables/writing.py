@@ -17,6 +17,7 @@ from heldout.tables.limits import MOST_SHEET_ROWS
 from heldout.tables.names import col
 from heldout.tables.packing import packed
 from heldout.tables.parsing import as_text
+from heldout.tables.paths import for_polars
 from heldout.tables.schema import Compression, Dialect, Layout
 
 _COMPRESSIONS: dict[str, Compression] = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
@@ -55,7 +56,7 @@ def drafted(path: Path, layout: Layout) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.touch()
-        yield draft
+        yield for_polars(draft)
         if layout.compression or layout.dialect.encoding != "utf-8":
             _convert(draft, converted, path.stem, layout)
             converted.replace(draft)
