@@ -9,12 +9,23 @@ import json
 import sys
 from functools import cache
 from pathlib import Path
+from typing import get_args
 
 import heldout
 from heldout.report.languages import LANGUAGES, catalogue
+from heldout.report.record import Standing
+from heldout.report.words import BUILT_IN_MODELS, PART_NAMES
 from heldout.scoring.catalogue import METRICS
 
 TRANSLATED = [language for language in LANGUAGES if language != "en"]
+TERMS = [
+    *(metric.display for metric in METRICS.values()),
+    *PART_NAMES,
+    *get_args(Standing),
+    *BUILT_IN_MODELS,
+    *("train+validation", "all"),
+]
+"""What `words.term` is given, but for findings and diagnoses, which the glossary names."""
 
 
 @cache
@@ -31,7 +42,7 @@ def say_calls():
 
 def templates():
     literal = [argument.value for _, argument in say_calls() if isinstance(argument, ast.Constant)]
-    return list(dict.fromkeys([*literal, *(metric.display for metric in METRICS.values())]))
+    return list(dict.fromkeys([*literal, *TERMS]))
 
 
 def missing(language):

@@ -1,4 +1,5 @@
 import html
+import re
 
 import pytest
 from hypothesis import example, given
@@ -43,6 +44,13 @@ def test_markdown_has_the_answer_the_tables_and_the_methods(written):
     text = written(study, ".md")
     estimate = study.test.metrics[study.test.score.headline]
     assert f"{estimate.value:.3f}** · 95% interval: {estimate.interval()}" in text
-    assert "| Test (final exam) | 400 (19.7%) | 40 |" in text
+    assert "| Test (final exam) | 400 (19.7%) | 40 | 2025-01-01 | 2025-06-30 |" in text
     assert "| yes | {} | {} |".format(*map(int, study.test.score.confusion[1])) in text
     assert "seed 12345" in text
+
+
+def test_markdown_speaks_of_no_picture_or_control_but_keeps_what_the_charts_conclude(written):
+    study = records.record()
+    text = written(study, ".md").split("## Glossary")[0]
+    assert re.findall(r"\b(?:dot|bars?|upright|colour|slider|click|scale)\b", text.lower()) == []
+    assert f"\n{study.selection.explanation.learning_curve.message}\n" in text

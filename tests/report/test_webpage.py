@@ -75,6 +75,14 @@ def test_nothing_sticks_out_of_a_phones_screen(opened, classes):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+@pytest.mark.parametrize("classes", [(), ("a", "b", "c")])
+def test_a_phone_shows_the_pictures_in_tables_whole(opened, classes):
+    page = opened(records.record(classes))
+    page.set_viewport_size({"width": 375, "height": 700})
+    cut = "all => all.filter(box => box.scrollWidth > box.clientWidth).map(box => box.innerText)"
+    assert page.locator(".scroll:has(.range)").evaluate_all(cut) == []
+
+
 def test_the_answer_fits_the_first_screen(opened):
     page = opened(records.record())
     box = page.locator("#answer").bounding_box()

@@ -12,10 +12,15 @@ Point = tuple[float, float]
 
 
 class Text(Struct, frozen=True):
-    """A paragraph. An aside is set in smaller type."""
-
     text: Words
-    aside: bool = False
+
+
+class Aside(Text, frozen=True):
+    """A paragraph in smaller type."""
+
+
+class Hint(Text, frozen=True):
+    """An aside about a picture or a control. Markdown has neither, and leaves it out."""
 
 
 class Reason(Struct, frozen=True):
@@ -66,7 +71,7 @@ Cell = Words | Noted | Range | Shares
 
 
 class Table(Struct, frozen=True):
-    """Rows come in `sets` of so many, and one may be `marked`.
+    """One row may be `marked`. Rows that are read together come in `sets` of that many.
 
     `align` has a letter a column: l for words, n for a name that must not wrap, d for users' data,
     r for figures, and p for a picture.
@@ -186,7 +191,7 @@ class Card(Struct, frozen=True):
 
 
 class Fold(Struct, frozen=True):
-    """Detail that stays shut until it is asked for."""
+    """Detail that stays shut until it is asked for, or the page is `printed`."""
 
     title: Words
     blocks: "Sequence[Block]"
@@ -219,6 +224,14 @@ class Figure(Struct, frozen=True, kw_only=True):
     picture: Range
 
 
+class Belief(Struct, frozen=True):
+    """Whether the figure can be believed, and why."""
+
+    tone: Tone
+    verdict: Words
+    reasons: Sequence[Reason]
+
+
 class Answer(Struct, frozen=True):
     """The first screen. `label` says what kind of score the figure is."""
 
@@ -226,8 +239,7 @@ class Answer(Struct, frozen=True):
     colour: str
     figure: Figure | None
     summary: Sequence[Words]
-    verdict: Reason
-    reasons: Sequence[Reason]
+    belief: Belief
     steps: Sequence[Command] = ()
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from heldout.display import Command, Heading, Words
+from heldout.phrases import say
 from heldout.report import document as doc
 from heldout.report.voice import LABELS, Voice
 
@@ -33,6 +34,7 @@ class _Writer:
     def document(self, document: doc.Document) -> Iterator[str]:
         yield f"# {self.text(document.title)}"
         yield self.text(document.subtitle)
+        yield f"*{self.text(say('The charts are left out. They are in the HTML report.'))}*"
         yield from self.answer(document.answer)
         for section in document.sections:
             yield f"## {self.text(section.title)}"
@@ -51,8 +53,8 @@ class _Writer:
             self.voice.paragraph([figure.direction, *answer.summary] if figure else answer.summary)
         )
         yield f"### {self.text(LABELS['believe'])}"
-        yield self.text(answer.verdict.text)
-        yield "\n".join(self.blocks(answer.reasons))
+        yield self.text(answer.belief.verdict)
+        yield "\n".join(self.blocks(answer.belief.reasons))
         if answer.steps:
             yield f"### {self.text(LABELS['next'])}"
             yield from self.blocks(answer.steps)
@@ -66,7 +68,7 @@ class _Writer:
         match block:
             case Heading():
                 yield f"### {self.text(block.text)}"
-            case doc.Text():
+            case doc.Text() if not isinstance(block, doc.Hint):
                 yield self.text(block.text)
             case doc.Reason():
                 yield f"- {_MARKS[block.tone]}{self.text(block.text)}"
@@ -77,7 +79,8 @@ class _Writer:
             case doc.Quote():
                 yield f"> {escaped(self.voice.paragraph(block.sentences))}"
             case doc.Card():
-                yield f"### `{block.term}` · {self.text(block.label)}"
+                name = escaped(self.voice.entries[block.term].name)
+                yield f"### {self.text(block.label)} · {name} (`{block.term}`)"
                 yield from self.blocks(block.blocks)
             case doc.Fold():
                 yield f"### {self.text(block.title)}"
@@ -93,18 +96,15 @@ class _Writer:
                 yield self.table(doc.Table("l" + "r" * len(rows), [corner, *block.classes], rows))
             case doc.Slider():
                 yield self.table(_stop_table(block))
-                yield from self.figures(block.stops[block.start].matrix)
-            case doc.Plots():
-                for plot in block.plots:
-                    yield f"*{self.text(plot.title)}* · {self.text(LABELS['chart'])}"
+                stop = block.stops[block.start]
+                yield self.text(say("At a threshold of {threshold}:", threshold=stop.threshold))
+                yield from self.figures(stop.matrix)
             case doc.Gallery():
                 captions = ([self.text(one.caption) for one in some] for some in block.sets)
                 yield "\n".join(f"- {' ≈ '.join(together)}" for together in captions)
             case doc.Events():
-                yield "\n".join(
-                    f"- {one.at} · {self.text(one.name)} · {self.text(one.text)}"
-                    for one in block.events
-                )
+                lines = (f"{one.at} · {one.name} · {self.voice(one.text)}" for one in block.events)
+                yield "\n".join(f"- {escaped(line)}" for line in lines)
 
     def table(self, table: doc.Table) -> str:
         kept = [at for at, letter in enumerate(table.align) if letter != "p"]
@@ -113,18 +113,19 @@ class _Writer:
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
     def cell(self, cell: doc.Cell) -> str:
-        if isinstance(cell, doc.Noted):
-            note = f" ({self.text(cell.note)})" if cell.note else ""
-            return self.text(cell.text) + note
         assert not isinstance(cell, doc.Range | doc.Shares)
-        return self.text(cell)
+        if not isinstance(cell, doc.Noted):
+            return self.text(cell)
+        text, note = self.text(cell.text), self.text(cell.note)
+        if not (text and note):
+            return text or note
+        return f"{text} · {note}" if cell.below else f"{text} ({note})"
 
 
 def _stop_table(slider: doc.Slider) -> doc.Table:
     """In place of the slider: a few of its stops, with the one that it opens on."""
     last = len(slider.stops) - 1
     shown = sorted({slider.start, *(last * tenth // 10 for tenth in range(11))})
-    rows = [
-        [one.threshold, one.precision, one.recall] for one in map(slider.stops.__getitem__, shown)
-    ]
+    stops = (slider.stops[at] for at in shown)
+    rows = [[stop.threshold, stop.precision, stop.recall] for stop in stops]
     return doc.Table("rrr", [LABELS[name] for name in ("threshold", "precision", "recall")], rows)

@@ -1,5 +1,6 @@
 """The facts about a study that its terminal text, its JSON and its report are all made from."""
 
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
@@ -48,6 +49,11 @@ class Sitting(Struct, frozen=True, kw_only=True):
     """The search's diagnosis, carried on to the test score."""
     earlier_fit: bool = False
     """The model has since been refitted on all rows, and this is the earlier fit's estimate."""
+
+    @property
+    def counts_as(self) -> str:
+        """The part whose job these rows did."""
+        return "validation" if self.standing == "reused" else "test"
 
 
 class Period(Struct, frozen=True, kw_only=True):
@@ -142,3 +148,18 @@ class StudyRecord(Struct, frozen=True, kw_only=True):
     versions: dict[str, str]
     images: dict[int, str]
     """For a study of images: the path of each example row in the findings, by row number."""
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: part.rows for name, part in self.parts.items()}
+
+    @property
+    def refitted_since_test(self) -> bool:
+        if self.test is None:
+            return False
+        return self.test.earlier_fit or (self.winner_tested and self.refits_since("test") > 0)
+
+    def refits_since(self, event: str) -> int:
+        """How many refits followed the last event of this kind."""
+        later = takewhile(lambda line: line.event != event, reversed(self.log))
+        return sum(line.event == "refit" for line in later)

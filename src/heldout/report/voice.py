@@ -25,7 +25,6 @@ LABELS = {
     "precision": say("precision"),
     "recall": say("recall"),
     "reset": say("Back to the start"),
-    "chart": say("This chart is in the HTML report."),
 }
 """The words that the page itself supplies, around the document's."""
 
@@ -35,7 +34,10 @@ class Voice:
 
     def __init__(self, language: str, longest: int) -> None:
         self.language = language
-        self._messages = catalogue(language)
+        self.entries = entries(language)
+        # In English a finding goes by its code, which is what --accept takes.
+        names = {key: entry.name for key, entry in self.entries.items() if language != "en"}
+        self._messages = names | catalogue(language)
         self._longest = longest
 
     def __call__(self, words: Words) -> str:
@@ -51,10 +53,10 @@ class Voice:
 
     def glossary(self, document: Document) -> Mapping[str, Entry]:
         """The entries that the document refers to, in the glossary's order."""
-        used = set(_terms(document.answer.reasons))
+        used = set(_terms(document.answer.belief.reasons))
         for section in document.sections:
             used.update(section.terms, _terms(section.blocks))
-        return {key: entry for key, entry in entries(self.language).items() if key in used}
+        return {key: entry for key, entry in self.entries.items() if key in used}
 
 
 def _terms(blocks: Sequence[Block]) -> Iterator[str]:

@@ -58,14 +58,7 @@ def _finalize(context: Context, value: object) -> object:
 def _stops(slider: Slider) -> str:
     """The slider's figures. They hold no name, and go into an attribute, which is escaped."""
     stops = [
-        [
-            one.threshold,
-            one.precision,
-            one.recall,
-            one.matrix.counts,
-            one.matrix.shades,
-            one.cursors,
-        ]
-        for one in slider.stops
+        [at.threshold, at.precision, at.recall, at.matrix.counts, at.matrix.shades, at.cursors]
+        for at in slider.stops
     ]
     return msgspec.json.encode(stops).decode()

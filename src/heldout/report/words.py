@@ -1,14 +1,16 @@
 """The names and small phrases that every section uses."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import reduce
 
 from heldout.display import Words
 from heldout.phrases import Phrase, number, say
-from heldout.report.document import Block, Noted, Text
+from heldout.report.document import Aside, Block, Noted
 from heldout.scoring.catalogue import METRICS, display_name
 from heldout.scoring.results import Estimate
+from heldout.selection.options import LEARNERS
 
 # A part is always named by its role too, since "test" and "validate" mislead in Chinese.
 PART_NAMES = {
@@ -20,16 +22,38 @@ PART_NAMES = {
     "pending": say("Pending (no label yet)"),
     "forward": say("Forward (labelled later)"),
 }
+BUILT_IN_MODELS = (*LEARNERS, "ensemble", "baseline")
+_MODEL_TITLE = re.compile(r"model (\d+) \((.+)\)", re.DOTALL)
 _MOST_NAMES = 6
 _LONGEST_NAME = 80
+
+
+def term(name: str) -> Phrase:
+    """One of heldout's own names: in English as it is typed, and otherwise translated."""
+    return Phrase(name, {})
+
+
+def terms(names: Iterable[str]) -> Words:
+    return listed(map(term, names), most=20)
 
 
 def part_name(part: str) -> Words:
     return PART_NAMES.get(part, part)
 
 
+def learner_name(name: str) -> Words:
+    return term(name) if name in BUILT_IN_MODELS else name
+
+
+def model_name(title: str) -> Words:
+    """A study calls its models "model 1 (boosting)". Any other title is the user's own."""
+    if found := _MODEL_TITLE.fullmatch(title):
+        return say("model {number} ({name})", number=found[1], name=learner_name(found[2]))
+    return title
+
+
 def metric_name(metric: str) -> Words:
-    return Phrase(display_name(metric), {}) if metric in METRICS else metric
+    return term(display_name(metric)) if metric in METRICS else metric
 
 
 def direction(metric: str) -> Words:
@@ -82,8 +106,13 @@ def shortened(text: str, longest: int = _LONGEST_NAME) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
-def quoted(name: str) -> Phrase:
-    return say("“{name}”", name=shortened(name))
+def quoted(name: Words) -> Phrase:
+    """Users' text, set off from the sentence around it. heldout's own words need no marks."""
+    return name if isinstance(name, Phrase) else say("“{name}”", name=shortened(name))
+
+
+def detailed(name: Words, detail: Words) -> Phrase:
+    return say("{name} ({detail})", name=name, detail=detail)
 
 
 def sentences(*pieces: Words | None) -> Words:
@@ -105,4 +134,4 @@ def left_out(shown: Sequence[object], total: int) -> list[Block]:
     if len(shown) >= total:
         return []
     note = say("{shown} of {total} are shown; --json has them all.", shown=len(shown), total=total)
-    return [Text(note, aside=True)]
+    return [Aside(note)]

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from heldout.errors import InputError
+from heldout.report.contents import Subject, document_of
 from heldout.report.languages import choose_language
 from heldout.report.markdown import as_markdown
-from heldout.report.pages import Subject, document_of
 from heldout.report.voice import Voice
 from heldout.report.webpage import as_webpage
 

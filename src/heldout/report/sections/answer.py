@@ -1,189 +1,157 @@
-"""The first screen: the score, whether it can be believed and why, and the next step."""
-
-from collections.abc import Sequence
+"""The first screen: the score beside its baseline, whether it can be believed, and what is next."""
 
 from msgspec.structs import replace
 
-from heldout.auditing.results import Audit, Finding
+from heldout.auditing.results import Audit
 from heldout.display import Command, Words
-from heldout.phrases import Phrase, number, say
+from heldout.phrases import Phrase, say
 from heldout.report import words
 from heldout.report.charts import drawn, scale
-from heldout.report.document import Answer, Figure, Reason
-from heldout.report.record import ForwardTest, Sitting, StudyRecord
-from heldout.report.sections.findings import cost_sentence, is_among
-from heldout.report.sections.scores import (
-    against_baseline,
-    baseline_guess,
-    headline_notes,
-    interval_unit,
-)
-from heldout.scoring.results import Estimate, Score
+from heldout.report.document import Answer, Figure
+from heldout.report.record import Sitting, StudyRecord
+from heldout.report.sections import belief
+from heldout.report.sections.scores import baseline_guess
+from heldout.scoring.results import Comparison, Difference, Estimate, Score
 from heldout.selection.results import Selection
 
-MOST_REASONS = 5
+_MOST_RIVALS = 3
+_TEST_LABELS = {
+    "fresh": say("Test score, fresh"),
+    "redrawn": say("Test score, redrawn"),
+    "reused": say("Validation figure: reused test rows"),
+}
 
 
-def study_answer(record: StudyRecord) -> Answer:
-    steps = [Command(step.command, step.purpose) for step in record.next_steps]
-    if record.test is not None:
-        return _test_answer(record, record.test, steps)
-    reasons = [_seal(record), *audit_reasons(record.audit, record.accepted)]
+def of_study(record: StudyRecord) -> Answer:
+    answer = _tested(record, record.test) if record.test else _untested(record)
+    return replace(answer, steps=[Command(one.command, one.purpose) for one in record.next_steps])
+
+
+def of_audit(audit: Audit) -> Answer:
+    found = say(
+        "Findings: {findings}, of which blocking: {blocking}.",
+        findings=len(audit.findings),
+        blocking=len(audit.blocking),
+    )
+    limit = say(
+        "An audit reads the rows alone. It cannot know whether the test rows steered a choice."
+    )
+    return Answer(say("Audit"), "plain", None, [found, limit], belief.in_split(audit))
+
+
+def of_score(label: Words, score: Score) -> Answer:
+    figure, summary = _headline(score, "train"), _against_baseline(score)
+    return Answer(label, "train", figure, summary, belief.in_predictions(score))
+
+
+def of_comparison(comparison: Comparison) -> Answer:
+    name, score = next(iter(comparison.scores.items()))
+    answer = of_score(name, score)
+    pairs = [pair for pair in comparison.differences if pair.first == name][:_MOST_RIVALS]
+    return replace(answer, summary=[*map(_against_rival, pairs), *answer.summary])
+
+
+def _untested(record: StudyRecord) -> Answer:
     if record.selection is not None:
         label = say("Validation estimate, not a test score")
-        figure, summary = _forecast(record.selection)
+        figure, summary = _forecast(record.selection), _forecast_summary(record.selection)
     elif record.outside_scores:
         name, score = list(record.outside_scores.items())[-1]
-        label, figure = say("Validation score, not a test score"), score_figure(score, "validation")
+        label, figure = say("Validation score, not a test score"), _headline(score, "validation")
         latest = say("The model scored last was {model}.", model=words.quoted(name))
-        summary = [latest, against_baseline(score)]
+        summary = [latest, *_against_baseline(score)]
     else:
         label, figure = say("No score yet"), None
         summary = [say("The rows have been split, and no model has been scored.")]
-    verdict = Reason("caution", say("Not yet: the final exam has not been taken."))
-    if any(reason.tone == "bad" for reason in reasons):
-        verdict = Reason("bad", say("Not as it stands."))
-    return Answer(label, "validation", figure, summary, verdict, reasons, steps)
+    return Answer(label, "validation", figure, summary, belief.before_test(record))
 
 
-def score_figure(score: Score, colour: str) -> Figure:
+def _tested(record: StudyRecord, sitting: Sitting) -> Answer:
+    label, summary = _TEST_LABELS[sitting.standing], _against_baseline(sitting.score)
+    if record.selection is not None and record.winner_tested:
+        summary += _chosen_by(record.selection, sitting.score)
+    if record.refitted_since_test:
+        label = words.detailed(label, say("earlier fit"))
+        summary.append(say("The model has since been refitted, and that fit has had no test."))
+    figure = _headline(sitting.score, sitting.counts_as)
+    return Answer(label, sitting.counts_as, figure, summary, belief.in_test(record, sitting))
+
+
+def _chosen_by(selection: Selection, score: Score) -> list[Phrase]:
+    """The search and the ledger speak of another metric than the headline, so both are given."""
+    if selection.metric == score.headline or selection.metric not in score.metrics:
+        return []
+    told = say(
+        "The model was chosen by {metric}: {validation} in validation, and {test} here.",
+        metric=words.metric_name(selection.metric),
+        validation=words.value(selection.validation.value),
+        test=words.value(score.metrics[selection.metric].value),
+    )
+    return [told]
+
+
+def _against_baseline(score: Score) -> list[Phrase]:
+    """The verdict of the paired comparison with a constant guess."""
+    verdict = {
+        "better": say(
+            "On the same rows, the model beats the baseline by more than chance explains."
+        ),
+        "worse": say("The model is worse than the baseline."),
+        "no-better": say("The model cannot be shown to beat the baseline."),
+    }[score.verdict]
+    estimate, baseline = score.metrics[score.headline], score.baseline[score.headline].value
+    overlap = say("The interval reaches the baseline only because the two rise and fall together.")
+    puzzling = score.verdict == "better" and _holds(estimate, baseline)
+    return [verdict, *[overlap] * puzzling, baseline_guess(score, score.headline)]
+
+
+def _holds(interval: Estimate, value: float | None) -> bool:
+    low, high = interval.low, interval.high
+    return low is not None and high is not None and value is not None and low <= value <= high
+
+
+def _against_rival(pair: Difference) -> Phrase:
+    rival = words.quoted(pair.second)
+    return {
+        "better": say("It is better than {rival}.", rival=rival),
+        "worse": say("It is worse than {rival}.", rival=rival),
+        "no-better": say("These rows cannot tell it from {rival}.", rival=rival),
+    }[pair.verdict]
+
+
+def _forecast(selection: Selection) -> Figure:
+    """The corrected score, inside the plain score's interval, which allows for the search."""
+    estimate = selection.validation
+    interval = words.interval(estimate, 0.95)
+    if selection.looks > 1 and estimate.low is not None:
+        interval = say("{interval}, widened for the search", interval=interval)
+    if selection.looks > 1 and selection.corrected is not None:
+        estimate = replace(estimate, value=selection.corrected)
+    baseline = selection.score.baseline.get(selection.metric, Estimate(None))
+    return _figure(selection.metric, estimate, interval, baseline.value, "validation")
+
+
+def _forecast_summary(selection: Selection) -> list[Phrase]:
+    told = []
+    if selection.looks > 1 and selection.corrected is not None:
+        told.append(
+            say(
+                "Corrected for the luck of being the best of {looks}; uncorrected, it is {score}.",
+                looks=selection.looks,
+                score=words.value(selection.validation.value),
+            )
+        )
+    elif selection.looks > 1:
+        told.append(say("It is not corrected for the luck of having been picked."))
+    if "no-better-than-baseline" in selection.diagnosis:
+        told.append(say("The model cannot be shown to beat the baseline."))
+    return [*told, baseline_guess(selection.score, selection.metric)]
+
+
+def _headline(score: Score, colour: str) -> Figure:
     estimate, baseline = score.metrics[score.headline], score.baseline[score.headline].value
     interval = words.interval(estimate, score.confidence)
     return _figure(score.headline, estimate, interval, baseline, colour)
-
-
-def audit_reasons(audit: Audit | None, accepted: Sequence[Finding]) -> list[Reason]:
-    """What the audit says for and against a score. Accepted findings count against it."""
-    reasons = _several([_accepted(finding) for finding in accepted])
-    if audit is None:
-        unaudited = say("The rows as they now stand have not been audited.")
-        return [Reason("caution", unaudited, "leak"), *reasons]
-    standing = [finding for finding in audit.findings if not is_among(finding, accepted)]
-    reasons += _several([Reason("bad", f.message, f.code) for f in standing if f.blocking])
-    if not reasons and not audit.checks:
-        reasons.append(Reason("caution", say("None of the audit's checks could run."), "leak"))
-    elif not reasons:
-        clean = say("The audit found no blocking fault (checks run: {n}).", n=audit.completed)
-        reasons.append(Reason("good", clean, "leak"))
-    others = [finding for finding in standing if not finding.blocking]
-    weighty = [finding for finding in others if finding.caveat or finding.code == "small-test"]
-    reasons += _several([Reason("caution", f.caveat or f.message, f.code) for f in weighty])
-    if codes := dict.fromkeys(finding.code for finding in others if finding not in weighty):
-        noted = say("Also noted, under Findings: {codes}.", codes=words.listed(codes))
-        reasons.append(Reason("plain", noted))
-    return reasons
-
-
-def _test_answer(record: StudyRecord, sitting: Sitting, steps: list[Command]) -> Answer:
-    label, reason = _standing(sitting)
-    reasons = [reason, *_sitting_reasons(record, sitting)]
-    if any(_has_fallen(test) for test in record.forward if test.model == sitting.model):
-        fallen = say("Since the test, the model has done worse on new rows.")
-        reasons.append(Reason("caution", fallen, "forward"))
-    if record.winner_tested and record.selection and record.selection.winner == "baseline":
-        constant = say("No model beat the baseline, so this is the score of a constant guess.")
-        reasons.insert(0, Reason("caution", constant))
-    reasons.append(Reason("plain", interval_unit(sitting.score), "interval"))
-    summary: list[Words] = [against_baseline(sitting.score)]
-    if sitting.earlier_fit:
-        label = say("{name} ({detail})", name=label, detail=say("earlier fit"))
-        summary.append(
-            say(
-                "This is the score of an earlier fit. The model has since been refitted on all "
-                "rows, and that fit has had no test."
-            )
-        )
-    if record.selection is not None and not record.winner_tested:
-        other = say(
-            "This is the score of {model}. It does not hold for the winner of the latest search.",
-            model=words.quoted(sitting.model),
-        )
-        reasons.append(Reason("caution", other, "test"))
-    colour = "validation" if sitting.standing == "reused" else "test"
-    figure = score_figure(sitting.score, colour)
-    return Answer(label, colour, figure, summary, _verdict(sitting, reasons), reasons, steps)
-
-
-def _verdict(sitting: Sitting, reasons: Sequence[Reason]) -> Reason:
-    tones = {reason.tone for reason in reasons}
-    if sitting.standing == "reused":
-        return Reason("bad", say("Not as a test score."))
-    if "bad" in tones:
-        return Reason("bad", say("Not as it stands."))
-    if sitting.accepted:
-        return Reason("caution", say("Only if the accepted findings are harmless."))
-    if "caution" in tones:
-        return Reason("caution", say("Yes, with reservations."))
-    return Reason("good", say("Yes, for new rows like these."))
-
-
-def _has_fallen(test: ForwardTest) -> bool:
-    """Over all its forward rows, or in the latest period that has labels."""
-    latest = [period.below_test for period in test.periods if period.labelled][-1:]
-    return test.below_test or any(latest)
-
-
-def _standing(sitting: Sitting) -> tuple[Phrase, Reason]:
-    if sitting.standing == "reused":
-        text = say("Some of these test rows had been scored or revealed before.")
-        return say("Validation figure: reused test rows"), Reason("bad", text, "standing")
-    if sitting.standing == "redrawn":
-        text = say("After a new split, some test rows had served models that were then discarded.")
-        return say("Test score, redrawn"), Reason("caution", text, "standing")
-    text = say(
-        "The {rows} test rows were sealed until this score, and steered no choice.",
-        rows=sitting.rows,
-    )
-    return say("Test score, fresh"), Reason("good", text, "standing")
-
-
-def _sitting_reasons(record: StudyRecord, sitting: Sitting) -> list[Reason]:
-    # No test is taken unaudited, so rows that came later cast no doubt on this one.
-    if record.audit is not None or sitting.accepted:
-        reasons = audit_reasons(record.audit or Audit(), sitting.accepted)
-    else:
-        reasons = [
-            Reason("good", say("The audit before the test found no blocking fault."), "leak")
-        ]
-    if notes := headline_notes(sitting.score):
-        # The score's own cautions take the place of the audit's forecast of them.
-        reasons = [reason for reason in reasons if reason.term != "small-test"]
-    told = {str(reason.text) for reason in reasons}
-    doubts = [doubt for doubt in (*sitting.caveats, *notes) if str(doubt) not in told]
-    return reasons + _several([Reason("caution", doubt) for doubt in doubts])
-
-
-def _seal(record: StudyRecord) -> Reason:
-    if record.spent is not None:
-        return Reason("bad", record.spent, "seal")
-    test = record.parts.get("test")
-    if test is None or not test.rows:
-        return Reason("caution", say("The study has no test rows now."), "test")
-    return Reason("good", say("The {rows} test rows are still sealed.", rows=test.rows), "seal")
-
-
-def _forecast(selection: Selection) -> tuple[Figure, list[Words]]:
-    """The corrected score, inside the plain score's interval, which allows for the search."""
-    metric, plain = selection.metric, selection.validation
-    estimate, told = plain, None
-    if selection.looks > 1 and selection.corrected is not None:
-        estimate = replace(plain, value=selection.corrected)
-        told = say(
-            "Corrected for the luck of being the best of {looks}; uncorrected, it is {score}.",
-            looks=selection.looks,
-            score=words.value(plain.value),
-        )
-    elif selection.looks > 1:
-        told = say("It is not corrected for the luck of having been picked.")
-    doubt = None
-    if "no-better-than-baseline" in selection.diagnosis:
-        doubt = say("The model cannot be shown to beat the baseline.")
-    interval = words.interval(plain, 0.95)
-    if selection.looks > 1 and plain.low is not None:
-        interval = say("interval, widened for the search: {span}", span=words.span(plain))
-    baseline = selection.score.baseline.get(metric, Estimate(None)).value
-    summary = words.sentences(told, doubt, baseline_guess(selection.score))
-    return _figure(metric, estimate, interval, baseline, "validation"), [summary]
 
 
 def _figure(
@@ -197,17 +165,3 @@ def _figure(
         baseline=say("baseline {score}", score=words.value(baseline)),
         picture=drawn(estimate, scale([estimate], baseline, margin=0.08), colour, baseline),
     )
-
-
-def _accepted(finding: Finding) -> Reason:
-    told = say("Accepted: {finding}", finding=finding.message)
-    priced = finding.cost is not None and number(finding.cost.without) in finding.message
-    cost = None if priced else cost_sentence(finding.cost)
-    return Reason("caution", words.sentences(told, cost), finding.code)
-
-
-def _several(reasons: list[Reason]) -> list[Reason]:
-    if len(reasons) <= MOST_REASONS:
-        return reasons
-    more = say("And {count} more of the kind.", count=len(reasons) - MOST_REASONS)
-    return [*reasons[:MOST_REASONS], Reason(reasons[-1].tone, more)]

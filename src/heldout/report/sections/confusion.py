@@ -7,11 +7,11 @@ from heldout.display import Heading
 from heldout.phrases import say
 from heldout.report import words
 from heldout.report.charts import drawn, scale
-from heldout.report.document import Block, Cell, Fold, Matrix, Slider, Table, Text
+from heldout.report.document import Aside, Block, Cell, Fold, Hint, Matrix, Slider, Table, Text
 from heldout.scoring.results import Score
 
-MOST_MATRIX_CLASSES = 40
-MOST_LISTED_CLASSES = 50
+_MOST_MATRIX_CLASSES = 40
+_MOST_LISTED_CLASSES = 50
 _FEW_CLASSES = 10
 _MOST_MISTAKES = 8
 
@@ -27,19 +27,19 @@ def matrix_of(classes: Sequence[str], counts: Sequence[Sequence[float]]) -> Matr
 def confusion_blocks(score: Score, slider: Slider | None) -> list[Block]:
     blocks: list[Block] = []
     matrix = None
-    if score.confusion is not None and len(score.classes) <= MOST_MATRIX_CLASSES:
+    if score.confusion is not None and len(score.classes) <= _MOST_MATRIX_CLASSES:
         matrix = matrix_of(score.classes, score.confusion)
     # The slider stands in for the matrix only if it opens on the very same counts.
     if matrix is not None and (slider is None or slider.stops[slider.start].matrix != matrix):
-        blocks += [Heading(say("Confusion matrix")), matrix, _matrix_note(score)]
+        blocks += [Heading(say("Confusion matrix")), matrix, *_matrix_notes(score)]
     if slider is not None:
-        hint = say(
-            "A row is called {positive} when its probability reaches the threshold. Move it to "
-            "trade false alarms against misses. These are validation rows, so you may.",
+        rule = say(
+            "A row is called {positive} when its probability reaches the threshold. A lower one "
+            "trades misses for false alarms. These are validation rows, so you may choose it here.",
             positive=words.quoted(score.positive or ""),
         )
         apart = say("The matrix above was not made with this one threshold, so its counts differ.")
-        told = words.sentences(hint, apart if blocks else None)
+        told = words.sentences(rule, apart if blocks else None)
         blocks += [Heading(say("Try another threshold")), Text(told), slider]
     return blocks + _mistakes(score)
 
@@ -50,7 +50,7 @@ def class_blocks(score: Score, colour: str) -> list[Block]:
     shown, title = score.per_class, say("By class")
     if len(shown) > _FEW_CLASSES:
         present = (one for one in shown if one.rows)
-        shown = heapq.nsmallest(MOST_LISTED_CLASSES, present, lambda one: one.recall.value or 0)
+        shown = heapq.nsmallest(_MOST_LISTED_CLASSES, present, lambda one: one.recall.value or 0)
         title = say("By class, from the lowest recall")
     on = scale([], 0, 1)
     rows: list[list[Cell]] = [
@@ -70,17 +70,17 @@ def class_blocks(score: Score, colour: str) -> list[Block]:
     return [Fold(title, [table, *words.left_out(shown, len(score.per_class))])]
 
 
-def _matrix_note(score: Score) -> Text:
-    cut = None
+def _matrix_notes(score: Score) -> list[Block]:
+    key = say("Right answers lie on the diagonal. Colour shows the share of each true class.")
+    notes: list[Block] = [Hint(key)]
     if score.threshold is not None:
         cut = say(
             "A row is called {positive} from a probability of {threshold}.",
             positive=words.quoted(score.positive or ""),
             threshold=f"{score.threshold:.4g}",
         )
-    shade = say("Right answers lie on the diagonal. Colour shows the share of each true class.")
-    weights = say("The counts are sums of weights.") if score.weighted else None
-    return Text(words.sentences(shade, cut, weights), aside=True)
+        notes.append(Aside(cut))
+    return [*notes, Aside(say("The counts are sums of weights."))] if score.weighted else notes
 
 
 def _mistakes(score: Score) -> list[Block]:

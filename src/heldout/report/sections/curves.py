@@ -30,6 +30,9 @@ def slider_of(score: Score, in_use: float | None) -> Slider | None:
     if tradeoff is None:
         return None
     opening = next(one for one in (in_use, score.threshold, 0.5) if one is not None)
+    rates = zip(
+        tradeoff.precision(), tradeoff.recall(), tradeoff.false_positive_rate(), strict=True
+    )
     start = max(sum(threshold >= opening for threshold in tradeoff.thresholds) - 1, 0)
     stops = [
         Stop(
@@ -37,13 +40,9 @@ def slider_of(score: Score, in_use: float | None) -> Slider | None:
             number(precision),
             number(recall),
             matrix_of(score.classes, _counts(score, tradeoff, at)),
-            [place(point, _SHARE, _SHARE) for point in ((recall, precision), (rate, recall))],
+            [place(point, _SHARE, _SHARE) for point in ((recall, precision), (alarms, recall))],
         )
-        for at, (precision, recall, rate) in enumerate(
-            zip(
-                tradeoff.precision(), tradeoff.recall(), tradeoff.false_positive_rate(), strict=True
-            )
-        )
+        for at, (precision, recall, alarms) in enumerate(rates)
     ]
     plots = _ranking_plots(tradeoff, "validation", cursor=start)
     return Slider(stops[::-1], len(stops) - 1 - start, Plots(plots))

@@ -5,6 +5,7 @@ from heldout.phrases import say
 from heldout.report import words
 from heldout.report.charts import axis, drawn, path, plot, scale
 from heldout.report.document import (
+    Aside,
     Block,
     Card,
     Cell,
@@ -32,10 +33,10 @@ def diagnosis_section(explanation: Explanation) -> Section:
         "A gap is how much worse a score is than the one it is compared with. It is named only "
         "if it is beyond noise, and large enough to matter."
     )
-    blocks += [_levels(explanation), *_gaps(explanation), Text(key, aside=True)]
+    blocks += [_levels(explanation), *_gaps(explanation), Aside(key)]
     terms = ["overfit", "underfit", "mismatch"]
-    if explanation.learning_curve is not None:
-        blocks.append(Plots([_learning_plot(explanation.learning_curve, explanation.metric)]))
+    if (curve := explanation.learning_curve) is not None:
+        blocks += [Plots([_learning_plot(curve, explanation.metric)]), Text(curve.message)]
         terms.append("learning-curve")
     return Section("diagnosis", say("Diagnosis"), blocks, terms)
 
@@ -63,7 +64,7 @@ def _gaps(explanation: Explanation) -> list[Block]:
         return [
             say("{start} → {end}", start=_stage_name(gap.start), end=_stage_name(gap.end)),
             words.with_interval(Estimate(gap.size, gap.low, gap.high)),
-            gap.code or say("not flagged"),
+            words.term(gap.code) if gap.code else say("not flagged"),
         ]
 
     header = [say("Gap"), say("Worse by"), say("Verdict")]
@@ -80,4 +81,5 @@ def _learning_plot(curve: LearningCurve, metric: str) -> Plot:
     ]
     x = axis(say("rows learnt from"), [0, *curve.rows], whole=True)
     y = axis(words.metric_name(metric), [*curve.train, *curve.validation])
-    return plot(say("Learning curve"), x, y, series, caption=curve.message)
+    caption = say("While the validation score still improves at the right, more rows should help.")
+    return plot(say("Learning curve"), x, y, series, caption=caption)

@@ -12,6 +12,7 @@ from heldout.phrases import Phrase, number, say
 from heldout.report import words
 from heldout.report.charts import drawn, scale
 from heldout.report.document import (
+    Aside,
     Block,
     Card,
     Cell,
@@ -26,8 +27,9 @@ from heldout.report.document import (
 )
 from heldout.scoring.results import Estimate
 
-MOST_FINDINGS = 30
-MOST_EXAMPLES = 4
+UNAUDITED = say("The rows as they now stand have not been audited.")
+_MOST_FINDINGS = 30
+_MOST_EXAMPLES = 4
 _MOST_CELLS = 10
 _THUMBNAIL = (160, 160)
 
@@ -36,11 +38,11 @@ def findings_section(
     audit: Audit | None, accepted: Sequence[Finding] = (), images: Mapping[int, str] | None = None
 ) -> Section:
     findings = accepted if audit is None else audit.findings
-    shown = findings[:MOST_FINDINGS]
+    shown = findings[:_MOST_FINDINGS]
     blocks: list[Block] = [_card(one, is_among(one, accepted), images or {}) for one in shown]
     blocks += words.left_out(shown, len(findings))
     if audit is None:
-        blocks.append(Text(say("The rows as they now stand have not been audited.")))
+        blocks.append(Text(UNAUDITED))
     elif audit.checks and not findings:
         blocks += [Reason("good", say("The checks that ran found nothing.")), _coverage(audit)]
     else:
@@ -52,17 +54,6 @@ def is_among(finding: Finding, others: Sequence[Finding]) -> bool:
     return any((one.code, one.columns) == (finding.code, finding.columns) for one in others)
 
 
-def cost_sentence(cost: Cost | None) -> Phrase | None:
-    if cost is None:
-        return None
-    return say(
-        "A quick model's {metric} is {with_leak} as it stands, and {without} once mended.",
-        metric=words.metric_name(cost.metric),
-        with_leak=cost.with_leak,
-        without=cost.without,
-    )
-
-
 def _card(finding: Finding, accepted: bool, images: Mapping[int, str]) -> Card:
     blocks: list[Block] = [Text(finding.message)]
     if finding.cost is not None:
@@ -71,13 +62,13 @@ def _card(finding: Finding, accepted: bool, images: Mapping[int, str]) -> Card:
         blocks.append(Command(str(finding.fix), say("To mend it, split with this option:")))
     else:
         blocks.append(Text(finding.fix))
-    examples = finding.examples[:MOST_EXAMPLES]
+    examples = finding.examples[:_MOST_EXAMPLES]
     if gallery := _gallery(examples, images):
         blocks.append(gallery)
     elif examples:
         blocks.append(_example_table(examples))
     if finding.rows:
-        blocks.append(Text(_rows_sentence(finding), aside=True))
+        blocks.append(Aside(_rows_sentence(finding)))
     return Card(*_weight(finding, accepted), finding.code, blocks)
 
 
@@ -104,7 +95,7 @@ def _cost_blocks(cost: Cost) -> list[Block]:
         ends = words.span(Estimate(None, cost.low, cost.high))
         gap = say("The difference has an interval of {interval}.", interval=ends)
     remark = words.sentences(gap, None if cost.material else say("It is small, or within noise."))
-    return [Table("lrp", header, rows), *([Text(remark, aside=True)] if remark else [])]
+    return [Table("lrp", header, rows), *([Aside(remark)] if remark else [])]
 
 
 def _place(part: str, row: int) -> Phrase:
@@ -178,5 +169,5 @@ def _coverage(audit: Audit) -> Fold:
     for extent, limits in ((say("Sampled:"), audit.sampled), (say("Skipped:"), audit.skipped)):
         for limit in limits:
             by_extent.setdefault(words.sentences(extent, limit.reason), []).append(limit.check)
-    rows = [[words.listed(checks, 20), extent] for extent, checks in by_extent.items() if checks]
-    return Fold(say("How far the checks went"), [Table("ll", [say("Checks"), ""], rows)])
+    rows = [[words.terms(checks), extent] for extent, checks in by_extent.items() if checks]
+    return Fold(say("How far the checks went"), [Table("ll", [say("Checks"), say("Extent")], rows)])

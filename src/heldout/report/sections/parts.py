@@ -25,29 +25,33 @@ from heldout.report.document import (
 from heldout.report.record import PartSummary, StudyRecord, Timeline
 from heldout.tables.roles import Roles
 
-MOST_CHANGES = 24
-MOST_CLASSES = 50
+_MOST_CHANGES = 24
+_MOST_CLASSES = 50
 _COLOURED_CLASSES = 6
+_RARER_TERMS = {
+    "train_dev": "train-dev",
+    "purged": "purged",
+    "pending": "forward",
+    "forward": "forward",
+}
 
 
 def parts_section(record: StudyRecord) -> Section:
-    parts = {name: record.parts[name] for name in words.PART_NAMES if name in record.parts}
-    parts = {name: part for name, part in parts.items() if part.rows}
+    parts = {name: record.parts[name] for name in words.PART_NAMES if record.sizes.get(name)}
     picture = say(
         "The model learns from the homework, is chosen on the mock exams, and sits the final exam "
         "once."
     )
-    sizes = _shares({name: part.rows for name, part in parts.items()})
     blocks: list[Block] = [
         Text(words.sentences(picture, *split_rules(record.roles))),
-        Shares(sizes),
+        Shares(_shares(record.sizes)),
         _size_table(parts),
         *_timeline(record.timeline, record.roles.time),
         *_balance(parts),
         *_changes(record),
     ]
-    others = [name.replace("_", "-") for name in ("train_dev", "purged") if name in parts]
-    terms = ["parts", "train", "validation", "test", *others, *["forward"] * ("pending" in parts)]
+    others = dict.fromkeys(term for part, term in _RARER_TERMS.items() if part in parts)
+    terms = ["parts", "train", "validation", "test", *others]
     return Section("parts", say("The parts"), blocks, terms)
 
 
@@ -90,16 +94,17 @@ def _size_table(parts: dict[str, PartSummary]) -> Table:
         ]
         for name, part in parts.items()
     ]
+    align = "lr"
     groups = [None if part.groups is None else words.count(part.groups) for part in parts.values()]
-    times = [
-        Noted(part.first, say("to {last}", last=part.last)) if part.first else None
-        for part in parts.values()
-    ]
-    for title, column in ((say("Groups"), groups), (say("Period"), times)):
+    for title, letter, column in (
+        (say("Groups"), "r", groups),
+        (say("From"), "l", [part.first for part in parts.values()]),
+        (say("To"), "l", [part.last for part in parts.values()]),
+    ):
         if any(column):
-            header.append(title)
+            align, header = align + letter, [*header, title]
             rows = [[*row, cell or "–"] for row, cell in zip(rows, column, strict=True)]
-    return Table("l".ljust(len(header), "r"), header, rows)
+    return Table(align, header, rows)
 
 
 def _balance(every: dict[str, PartSummary]) -> list[Block]:
@@ -139,7 +144,7 @@ def _class_cell(counts: Mapping[str, int], name: str) -> Noted:
 
 
 def _class_counts(parts: dict[str, dict[str, int]], ranked: list[str]) -> Fold:
-    shown = ranked[:MOST_CLASSES]
+    shown = ranked[:_MOST_CLASSES]
     rows = [[name, *(words.count(one.get(name, 0)) for one in parts.values())] for name in shown]
     table = Table("l" + "r" * len(parts), [say("Class"), *map(words.part_name, parts)], rows)
     return Fold(say("Rows of each class"), [table, *words.left_out(shown, len(ranked))])
@@ -172,7 +177,7 @@ def _changes(record: StudyRecord) -> list[Block]:
     changes = [(line, line.parts) for line in record.log if line.parts]
     if len(changes) < 2:
         return []
-    most = min(len(changes), MOST_CHANGES)
+    most = min(len(changes), _MOST_CHANGES)
     shown = [changes[at * (len(changes) - 1) // (most - 1)] for at in range(most)]
     largest = max(sum(sizes.values()) for _, sizes in shown) or 1
     rows: list[list[Cell]] = [

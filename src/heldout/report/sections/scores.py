@@ -4,15 +4,15 @@ from heldout.display import Heading, Words
 from heldout.phrases import Phrase, number, say
 from heldout.report import words
 from heldout.report.charts import drawn, scale
-from heldout.report.document import Block, Cell, Fold, Table, Text
+from heldout.report.document import Aside, Block, Cell, Fold, Hint, Table
 from heldout.report.sections.confusion import class_blocks, confusion_blocks
 from heldout.report.sections.curves import score_plots, slider_of
 from heldout.scoring.catalogue import METRICS, leading_metrics
 from heldout.scoring.results import Comparison, Difference, Estimate, Score
 
-MOST_SLICES = 50
-MOST_MODELS = 30
-MOST_IN_FULL = 4
+_MOST_SLICES = 50
+_MOST_MODELS = 30
+_MOST_IN_FULL = 4
 _NEARLY_ALL = 0.75
 _UNBOUNDED = ("log_loss", "rmse", "mae")
 
@@ -46,29 +46,17 @@ def _metric_blocks(score: Score, colour: str) -> list[Block]:
     title = say("Score and {level} interval", level=words.level(score.confidence))
     header: list[Words] = [say("Metric"), title, say("Baseline"), ""]
     key = say("A dot is a score, its bar is the interval, and the upright line is the baseline.")
-    blocks: list[Block] = [
-        Table("lrrp", header, leading, marked=0),
-        Text(words.sentences(key, *_lacks(score), *score.notes), aside=True),
-    ]
-    return (
-        [*blocks, Fold(say("More metrics"), [Table("lrrp", header, others)])] if others else blocks
-    )
+    blocks: list[Block] = [Table("lrrp", header, leading, marked=0), Hint(key)]
+    if notes := words.sentences(*_lacks(score), *score.notes):
+        blocks.append(Aside(notes))
+    if others:
+        blocks.append(Fold(say("More metrics"), [Table("lrrp", header, others)]))
+    return blocks
 
 
-def against_baseline(score: Score) -> Words:
-    """The verdict of the paired comparison with a constant guess."""
-    if score.verdict == "better":
-        verdict = say(
-            "On the same rows, the model beats the baseline by more than chance explains."
-        )
-    elif score.verdict == "worse":
-        verdict = say("The model is worse than the baseline.")
-    else:
-        verdict = say("The model cannot be shown to beat the baseline.")
-    return words.sentences(verdict, baseline_guess(score))
-
-
-def baseline_guess(score: Score) -> Phrase:
+def baseline_guess(score: Score, metric: str) -> Phrase:
+    if metric in METRICS and METRICS[metric].needs_probability:
+        return say("The baseline gives every row the same probabilities: the classes' shares.")
     if score.baseline_guess is not None:
         return say("The baseline always guesses {name}.", name=words.quoted(score.baseline_guess))
     if score.classes:
@@ -101,12 +89,12 @@ def comparison_blocks(comparison: Comparison, colour: str) -> list[Block]:
     metric = comparison.metric
     baseline = next(iter(comparison.scores.values())).baseline[metric].value
     scores = {name: score.metrics[metric] for name, score in comparison.scores.items()}
-    pairs = comparison.differences[:MOST_MODELS]
+    pairs = comparison.differences[:_MOST_MODELS]
     on = scale((pair.difference for pair in pairs), 0)
     header: list[Words] = [say("Pair"), say("Difference"), "", say("Verdict")]
     rows: list[list[Cell]] = [
         [
-            say("{first} minus {second}", first=pair.first, second=pair.second),
+            _pair_name(pair),
             words.with_interval(pair.difference),
             drawn(pair.difference, on, colour, reference=0),
             _pair_verdict(pair),
@@ -117,7 +105,7 @@ def comparison_blocks(comparison: Comparison, colour: str) -> list[Block]:
     return [
         *model_blocks(scores, metric, baseline, colour),
         Table("lrpl", header, rows),
-        Text(paired, aside=True),
+        Aside(paired),
         *words.left_out(pairs, len(comparison.differences)),
     ]
 
@@ -125,10 +113,14 @@ def comparison_blocks(comparison: Comparison, colour: str) -> list[Block]:
 def model_blocks(
     scores: dict[str, Estimate], metric: str, baseline: float | None, colour: str
 ) -> list[Block]:
-    shown = list(scores.items())[:MOST_MODELS]
+    shown = list(scores.items())[:_MOST_MODELS]
     on = scale((estimate for _, estimate in shown), baseline)
     rows: list[list[Cell]] = [
-        [name, words.with_interval(estimate), drawn(estimate, on, colour, baseline)]
+        [
+            words.model_name(name),
+            words.with_interval(estimate),
+            drawn(estimate, on, colour, baseline),
+        ]
         for name, estimate in shown
     ]
     rows.append([say("Baseline"), words.value(baseline), drawn(Estimate(None), on, "", baseline)])
@@ -143,7 +135,7 @@ def model_folds(scores: dict[str, Score], colour: str, *, tunable: bool = False)
             score_blocks(score, colour, tunable=tunable),
             printed=False,
         )
-        for name, score in list(scores.items())[:MOST_IN_FULL]
+        for name, score in list(scores.items())[:_MOST_IN_FULL]
     ]
 
 
@@ -170,7 +162,7 @@ def _lacks(score: Score) -> list[Phrase]:
 
 
 def _slice_blocks(score: Score, colour: str) -> list[Block]:
-    slices = score.slices[:MOST_SLICES]
+    slices = score.slices[:_MOST_SLICES]
     if score.by is None or not slices:
         return []
     metric, overall = score.headline, score.metrics[score.headline].value
@@ -188,12 +180,18 @@ def _slice_blocks(score: Score, colour: str) -> list[Block]:
     return [
         Heading(say("By {column}", column=words.quoted(score.by))),
         Table("lrrp", [score.by, say("Rows"), words.metric_name(metric), ""], rows),
-        Text(key, aside=True),
+        Hint(key),
         *words.left_out(slices, len(score.slices)),
     ]
+
+
+def _pair_name(pair: Difference) -> Phrase:
+    first, second = words.model_name(pair.first), words.model_name(pair.second)
+    return say("{first} minus {second}", first=first, second=second)
 
 
 def _pair_verdict(pair: Difference) -> Phrase:
     if pair.verdict == "no-better":
         return say("too close to tell")
-    return say("{model} is better", model=pair.first if pair.verdict == "better" else pair.second)
+    better = pair.first if pair.verdict == "better" else pair.second
+    return say("{model} is better", model=words.model_name(better))

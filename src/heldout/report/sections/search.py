@@ -1,38 +1,47 @@
 """How the model was chosen: the leaderboard, and the winner's training."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from heldout.display import Heading, Words
 from heldout.phrases import Phrase, number, say
 from heldout.report import words
 from heldout.report.charts import Axis, drawn, scale
-from heldout.report.document import Block, Cell, Fold, Noted, Plot, Plots, Section, Table, Text
-from heldout.report.record import StudyRecord
-from heldout.report.sections.scores import (
-    interval_unit,
-    model_blocks,
-    model_folds,
-    score_blocks,
-    score_terms,
+from heldout.report.document import (
+    Aside,
+    Block,
+    Cell,
+    Fold,
+    Hint,
+    Noted,
+    Plot,
+    Plots,
+    Section,
+    Table,
+    Text,
 )
-from heldout.report.sections.training import loss_plot, rate_plots, training_blocks
+from heldout.report.sections.training import loss_plot, rate_plots
 from heldout.scoring.results import Estimate, Threshold
 from heldout.selection.results import Selection, Standing, settings_text
 
-MOST_CANDIDATES = 500
-MOST_OUTSIDE_CURVES = 4
+_MOST_CANDIDATES = 500
 _LEADERS = 8
 
 
 def search_section(selection: Selection) -> Section:
     blocks: list[Block] = [
         Text(words.sentences(*search_sentences(selection))),
-        *(Text(note, aside=True) for note in selection.notes),
+        *map(Aside, selection.notes),
         Heading(say("Leaderboard")),
         *_leaderboard(selection),
     ]
     plots = [*_loss_plots(selection), *rate_plots(selection.training)]
-    terms = ["parameter", "hyperparameter", *["cross-validation"] * (selection.folds > 1)]
+    terms = [
+        "learner",
+        "parameter",
+        "hyperparameter",
+        *["cross-validation"] * (selection.folds > 1),
+    ]
     terms += ["corrected", *["early-stopping", "learning-rate"] * bool(plots)]
     title = say("Choosing the model")
     return Section("model", title, [*blocks, Plots(plots)] if plots else blocks, terms)
@@ -58,63 +67,45 @@ def search_sentences(selection: Selection) -> list[Phrase]:
             "rows.",
             **facts,
         )
-    recipe = str(selection.recipe)
-    winner = say("{name} ({detail})", name=selection.winner, detail=words.shortened(recipe, 300))
-    told = [tried, say("The winner was {model}.", model=winner if recipe else selection.winner)]
+    told = [tried, _winner(selection)]
     if selection.corrected is not None and selection.looks > 1:
-        told.append(
-            say(
-                "Its validation {metric} was {score}, or {corrected} once corrected for being the "
-                "best of {looks}.",
-                metric=words.metric_name(selection.metric),
-                score=words.value(selection.validation.value),
-                corrected=selection.corrected,
-                looks=selection.looks,
-            )
-        )
+        told.append(_correction(selection))
     return told + ([_threshold(selection.threshold)] if selection.threshold else [])
 
 
-def validation_section(selection: Selection) -> Section:
-    lead = say(
-        "The winner's predictions for {rows} held-out rows. These rows chose it, so the figures "
-        "are somewhat too good, and are not test scores.",
-        rows=selection.score.rows,
-    )
-    blocks = score_blocks(
-        selection.score, "validation", tunable=True, threshold=selection.recipe.threshold
-    )
-    opening = Text(words.sentences(lead, interval_unit(selection.score)))
-    terms = ["validation", *score_terms(selection.score)]
-    return Section("validation", words.part_name("validation"), [opening, *blocks], terms)
+def _winner(selection: Selection) -> Phrase:
+    if selection.winner == "baseline":
+        return say("None of them beat the baseline, so a constant guess was kept.")
+    name, members = words.learner_name(selection.winner), selection.recipe.members
+    detail: Words = words.shortened(str(selection.recipe), 300)
+    if len(members) > 1:
+        shares: dict[str, float] = defaultdict(float)
+        for member in members:
+            shares[member.candidate.learner] += member.weight
+        detail = words.listed(
+            say("{share} {name}", share=f"{share:.0%}", name=words.learner_name(learner))
+            for learner, share in shares.items()
+        )
+    return say("The winner was {model}.", model=words.detailed(name, detail) if detail else name)
 
 
-def outside_section(record: StudyRecord) -> Section | None:
-    """Models and training loops of the user's own, on the validation rows."""
-    scores = dict(reversed(record.outside_scores.items()))
-    blocks: list[Block] = []
-    terms = ["validation"]
-    if scores:
-        name, latest = next(iter(scores.items()))
-        metric = latest.headline
-        estimates = {n: one.metrics.get(metric, Estimate(None)) for n, one in scores.items()}
-        blocks += [
-            Text(
-                say("Scored on the validation rows, the latest first. These are not test scores.")
-            ),
-            *model_blocks(estimates, metric, latest.baseline[metric].value, "validation"),
-        ]
-        if record.selection is None:
-            blocks.append(Heading(say("{model} in full", model=words.quoted(name))))
-            blocks += score_blocks(scores.pop(name), "validation", tunable=True)
-        blocks += model_folds(scores, "validation", tunable=True)
-        terms += score_terms(latest)
-    curves = list(record.outside_curves.items())[-MOST_OUTSIDE_CURVES:]
-    for name, curve in curves:
-        blocks += training_blocks(name, curve)
-    blocks += words.left_out(curves, len(record.outside_curves))
-    terms += ["early-stopping", "learning-rate", "test-phase"] * bool(curves)
-    return Section("outside", say("Your own models"), blocks, terms) if blocks else None
+def _correction(selection: Selection) -> Phrase:
+    score, corrected = number(selection.validation.value), number(selection.corrected)
+    facts = {"metric": words.metric_name(selection.metric), "looks": selection.looks}
+    if score == corrected:
+        return say(
+            "Its validation {metric} was {score}, even when corrected for being the best of "
+            "{looks}.",
+            score=score,
+            **facts,
+        )
+    return say(
+        "Its validation {metric} was {score}, or {corrected} once corrected for being the best of "
+        "{looks}.",
+        score=score,
+        corrected=corrected,
+        **facts,
+    )
 
 
 def _loss_plots(selection: Selection) -> list[Plot]:
@@ -123,7 +114,9 @@ def _loss_plots(selection: Selection) -> list[Plot]:
         whole = say("The winner's loss during training")
         member = say("Loss during training, for one member of the winner")
         return [loss_plot(selection.curve, whole if len(selection.recipe.members) == 1 else member)]
-    rivals = [(row.name, row.curve) for row in selection.leaderboard if row.curve][:1]
+    rivals = [
+        (words.learner_name(row.name), row.curve) for row in selection.leaderboard if row.curve
+    ][:1]
     return [
         loss_plot(curve, say("A rival's loss during training: {model}", model=name))
         for name, curve in rivals
@@ -153,19 +146,16 @@ def _leaderboard(selection: Selection) -> list[Block]:
         row.validation for row in leaders[:_LEADERS] if row.validation and row.trial is not None
     ]
     on = scale(close or [selection.validation], selection.validation.value, margin=0.3)
-    key = say(
-        "Bars are 95% intervals: where they overlap, the order may be luck. A score far behind "
-        "the leaders is off the scale."
-    )
+    luck = say("Intervals are 95%: where they overlap, the order may be luck.")
     blocks: list[Block] = [
         _standings(leaders, selection.metric, on),
-        Text(words.sentences(words.direction(selection.metric), key), aside=True),
+        Aside(words.sentences(words.direction(selection.metric), luck)),
+        Hint(say("A score far behind the leaders is off the scale.")),
     ]
     if len(board) > len(leaders):
-        shown = board[:MOST_CANDIDATES]
-        every = [_standings(shown, selection.metric, on)]
-        title = say("The whole leaderboard")
-        blocks.append(Fold(title, [*every, *words.left_out(shown, len(board))], printed=False))
+        shown = board[:_MOST_CANDIDATES]
+        whole = [_standings(shown, selection.metric, on), *words.left_out(shown, len(board))]
+        blocks.append(Fold(say("The whole leaderboard"), whole, printed=False))
     return blocks
 
 
@@ -183,12 +173,11 @@ def _standings(rows: Sequence[Standing], metric: str, on: Axis) -> Table:
 
 
 def _name(row: Standing) -> Words:
+    name = words.learner_name(row.name)
     if row.winner:
-        return say("{name} ({detail})", name=row.name, detail=say("the winner"))
-    if row.weight:
-        share = say("{share} of the winner", share=f"{row.weight:.0%}")
-        return say("{name} ({detail})", name=row.name, detail=share)
-    return row.name
+        return words.detailed(name, say("the winner"))
+    share = say("{share} of the winner", share=f"{row.weight:.0%}")
+    return words.detailed(name, share) if row.weight else name
 
 
 def _status(row: Standing) -> Phrase:
