@@ -5,6 +5,7 @@ seconds are those of its second call. Name shapes to run only those.
 """
 
 import json
+import string
 import subprocess
 import sys
 import tempfile
@@ -44,6 +45,7 @@ COMMANDS = [
     "resplit",
     "score scored.csv --truth y --predicted prediction",
     "explain overfit",
+    "demo",
     "run data.csv ROLES --trials 3 --final --study other/s",
 ]
 PEER_SCRIPTS = {
@@ -69,10 +71,9 @@ def table(start, count, rows, columns=12, classes=2, groups=0, words=0):
     if groups:
         frame = frame.with_columns(person=start + random.integers(0, groups, count))
     if words:
-        drawn = random.zipf(1.2, (count, words)) % 30_000
-        frame = frame.with_columns(
-            note=pl.Series([" ".join(f"w{w}" for w in row) for row in drawn])
-        )
+        spellings = fixed.choice(list(string.ascii_lowercase), (30_000, 6)).view("U6").ravel()
+        drawn = spellings[random.zipf(1.2, (count, words)) % len(spellings)]
+        frame = frame.with_columns(note=pl.Series([" ".join(row) for row in drawn]))
     return frame
 
 
@@ -132,6 +133,7 @@ def python_calls(data):
         "`heldout.score`": lambda: heldout.score(y, said, group=groups),
         "`classification_report`": lambda: metrics.classification_report(y, said),
         "`heldout.compare`": lambda: heldout.compare(y, {"a": said, "b": said[::-1]}, group=groups),
+        "`heldout.plan`": lambda: heldout.plan(margin=0.02),
         "`heldout.audit`": lambda: heldout.audit(data[:half], data[half:], **roles),
     }
     if "note" in data:

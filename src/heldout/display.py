@@ -10,7 +10,8 @@ from rich.cells import cell_len, set_cell_size
 from heldout.phrases import Phrase
 
 WIDTH = 100
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# With the separators of lines, and the marks that would turn the digits after them round.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 # After a space, and between Chinese characters unless that would strand a mark.
 _BREAKS = re.compile(
     r"(?<= )(?! )|(?<=[\u3001-\u9fff\uff01-\uff1f”])(?<![「（])(?=[\u4e00-\u9fff「（“])"

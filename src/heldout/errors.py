@@ -24,11 +24,11 @@ class RefusedError(HeldoutError):
     exit_code = 3
 
 
-def unknown_name(kind: str, name: str, known: Iterable[str], where: str = "") -> InputError:
+def unknown_name(kind: str, name: object, known: Iterable[str], where: str = "") -> InputError:
     """The error for a misspelt column, metric or the like, with the nearest known name."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     message = f"There is no {kind} {name!r}{f' in {where}' if where else ''}."
-    if nearest := get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5):
+    if nearest := get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5):
         return InputError(f"{message} Did you mean {by_folded[nearest[0]]!r}?")
     return InputError(f"{message} Choose one of: {listed(by_folded.values(), most=20)}.")
 

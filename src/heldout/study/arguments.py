@@ -1,11 +1,14 @@
 """The options of `split`, `resplit` and `select`, as a Python caller gives them."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict, TypeVar, cast
 
+import msgspec
 from msgspec.structs import replace
 
-from heldout.errors import unknown_name
+from heldout.errors import InputError, unknown_name
 from heldout.splitting.options import (
     Duplicates,
     Duration,
@@ -19,6 +22,10 @@ from heldout.tables.options import ReadOptions
 from heldout.tables.roles import Roles, Task, as_names, group_keys
 
 Library = Literal["pandas", "polars"]
+A = TypeVar("A")
+_ONE_COLUMN = ("target", "id", "time", "label_time")
+_SEVERAL_COLUMNS = ("drop", "group", "stratify")
+_SIMPLE_TYPES = (bool, *(kind | None for kind in (bool, int, float, str, ReadOptions)))
 _DURATIONS = ("horizon", "embargo", "window")
 FORGETTABLE = {
     "group": {"groups": (), "known_groups": False},
@@ -85,9 +92,52 @@ class SearchArguments(TypedDict, total=False):
     started: float | None
 
 
-def check_names(arguments: Mapping[str, object], kind: Any) -> None:
-    for name in arguments.keys() - kind.__annotations__.keys():
-        raise unknown_name("option", name, kind.__annotations__)
+def as_path(place: object) -> Path:
+    if not isinstance(place, str | os.PathLike):
+        raise InputError(f"A path is needed here, but a {type(place).__name__} was given.")
+    return Path(place).expanduser()
+
+
+def checked(arguments: Any, kind: type[A]) -> A:
+    """The arguments that were given, each of its declared type."""
+    hints = kind.__annotations__
+    for name in arguments.keys() - hints.keys():
+        raise unknown_name("option", name, hints)
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return cast(A, {name: _typed(name, value, hints[name]) for name, value in given.items()})
+
+
+def column_names(option: str, value: Any) -> tuple[str, ...]:
+    """One name or several. pandas may have numbers for names."""
+    names = [] if value is None else [value] if _is_one(value) else list(value)
+    if hasattr(value, "shape") and len(set(names)) < len(names):
+        raise _not_a_name(option)
+    return tuple(map(str, names))
+
+
+def _typed(option: str, value: Any, hint: Any) -> Any:
+    if option in _SEVERAL_COLUMNS:
+        return column_names(option, value)
+    if option in _ONE_COLUMN:
+        if not _is_one(value):
+            raise _not_a_name(option)
+        return str(value)
+    if hint not in _SIMPLE_TYPES:
+        return value
+    try:
+        return msgspec.convert(getattr(value, "item", lambda: value)(), hint, strict=False)
+    except ValueError as error:
+        raise InputError(f"{option} cannot be {value!r:.50}. {error}.") from None
+
+
+def _is_one(value: Any) -> bool:
+    return isinstance(value, str) or not isinstance(value, Iterable)
+
+
+def _not_a_name(option: str) -> InputError:
+    return InputError(
+        f"{option} takes the name of a column. Put its values in the table, and give its name."
+    )
 
 
 def with_arguments(
@@ -96,8 +146,8 @@ def with_arguments(
     arguments: SplitArguments,
     columns: Sequence[str],
 ) -> tuple[Roles, SplitOptions]:
-    """Roles and options with the arguments laid over them. Groups and drops add up."""
-    given: dict[str, Any] = {name: value for name, value in arguments.items() if value is not None}
+    """Roles and options with checked arguments laid over them. Groups and drops add up."""
+    given: dict[str, Any] = dict(arguments)
     given |= {name: duration_text(given[name]) for name in _DURATIONS if name in given}
     given["groups"] = _joined(roles.groups, group_keys(given.get("group"), columns))
     given["drop"] = _joined(roles.drop, as_names(given.get("drop")))

@@ -15,7 +15,14 @@ from heldout.display import legible
 from heldout.parts import Part
 from heldout.results import Progress, no_progress
 from heldout.study import results
-from heldout.study.arguments import Library, SearchArguments, SourceArguments, SplitArguments
+from heldout.study.arguments import (
+    Library,
+    SearchArguments,
+    SourceArguments,
+    SplitArguments,
+    as_path,
+    column_names,
+)
 from heldout.study.storage.events import RefitOn
 from heldout.study.storage.store import Store, find_study
 from heldout.study.views.status import next_steps, status
@@ -38,9 +45,11 @@ class Study:
     Arrow table. `progress` is called as the long steps go on.
     """
 
-    def __init__(self, store: Store, progress: Progress = no_progress) -> None:
-        self._store, self._progress = store, progress
-        self.folder = store.folder
+    def __init__(
+        self, folder: Place | None = None, *, trust: bool = False, progress: Progress = no_progress
+    ) -> None:
+        self._store = Store(find_study(None if folder is None else as_path(folder)), trust)
+        self._progress = progress
 
     @classmethod
     def create(
@@ -55,15 +64,20 @@ class Study:
         from heldout.study.dividing.creating import create, default_folder
         from heldout.study.dividing.split_request import SplitRequest
 
-        folder = default_folder(data) if folder is None else Path(folder)
-        return cls(create(folder, SplitRequest.of(data, arguments), progress), progress)
+        folder = default_folder(data) if folder is None else as_path(folder)
+        create(folder, SplitRequest.of(data, arguments), progress)
+        return cls(folder, progress=progress)
 
     @classmethod
     def open(
         cls, folder: Place | None = None, *, trust: bool = False, progress: Progress = no_progress
     ) -> "Study":
         """With no folder, the only study here. `trust` lets a stranger's models run their code."""
-        return cls(Store(find_study(None if folder is None else Path(folder)), trust), progress)
+        return cls(folder, trust=trust, progress=progress)
+
+    @property
+    def folder(self) -> Path:
+        return self._store.folder
 
     def __repr__(self) -> str:
         return repr(self.status())
@@ -117,7 +131,7 @@ class Study:
         from heldout.study.data.exporting import export
 
         with self._store.writing():
-            return self._with_steps(export(self._store, Path(out), reveal, self._progress))
+            return self._with_steps(export(self._store, as_path(out), reveal, self._progress))
 
     def audit(self, *, accept: Names = None, checks: Names = None) -> results.Audited:
         """Look for leaks. `accept` names findings, as `CODE` or `CODE:COLUMN`, not to block on."""
@@ -161,7 +175,7 @@ class Study:
         from heldout.selection.training.monitor import Monitor
         from heldout.study.modelling.validating import monitored
 
-        return monitored(self._store, name, Monitor(patience, learning_rate))
+        return monitored(self._store, str(name), Monitor(patience, learning_rate))
 
     def test(
         self,
@@ -224,7 +238,7 @@ class Study:
         """
         from heldout.study.growth.predicting import PredictRequest, predict
 
-        path = None if out is None else Path(out)
+        path = None if out is None else as_path(out)
         request = PredictRequest(data, path, log, as_names(accept), library, reading)
         with self._store.writing():
             return predict(self._store, request, self._progress)
@@ -268,8 +282,9 @@ class Study:
         """Join further features by id, or drop some, keeping the parts and the history."""
         from heldout.study.dividing.columns import change_columns
 
+        dropped = column_names("drop", drop)
         with self._store.writing():
-            return self._changed(change_columns(self._store, add, as_names(drop), reading))
+            return self._changed(change_columns(self._store, add, dropped, reading))
 
     def resplit(
         self, *, forget: Names = None, **arguments: Unpack[SplitArguments]
@@ -292,7 +307,7 @@ class Study:
         """Write the report: HTML, or Markdown if `out` ends in `.md`."""
         from heldout.report.writing import write_report
 
-        path = self._store.report_path if out is None else Path(out)
+        path = self._store.report_path if out is None else as_path(out)
         write_report(self.record(), path, lang)
         return results.Exported(**self._store.basics(), files=(legible(path),))
 

@@ -14,7 +14,7 @@ from heldout.parts import Part
 from heldout.splitting.index import structure_of
 from heldout.splitting.structure import Structure
 from heldout.study.storage import events
-from heldout.study.storage.arrays import scan_index
+from heldout.study.storage.arrays import read_frame, scan_index
 from heldout.study.storage.marks import PART, Bytes, Mask, read_marks
 from heldout.study.storage.state import State
 from heldout.study.storage.store import Store
@@ -157,7 +157,7 @@ class Rows:
             for at, own in enumerate(np.split(wanted, self.starts[1:-1]))
             if own.any() or not at
         ]
-        frame = pl.concat(pieces).filter(_ROW).select(cols(columns)).collect(engine="streaming")
+        frame = pl.concat(pieces).filter(_ROW).drop(_ROW).collect(engine="streaming")
         frame = frame[np.searchsorted(np.flatnonzero(wanted), rows)]
         if self.setup.images and IMAGE in frame:
             paths = [str(self.files.path(name).resolve()) for name in frame[IMAGE]]
@@ -193,10 +193,10 @@ class Rows:
     def _later_index(self) -> pl.DataFrame | None:
         """Those of the batches that were added since the last index of all rows."""
         paths = [self.files.path(name) for name in self.state.indexes[1:]]
-        return pl.read_parquet(paths, glob=False) if paths else None
+        return read_frame(*paths) if paths else None
 
     def _read_late(self, event: events.Labels) -> pl.DataFrame:
-        return pl.read_parquet(self.files.path(event.labels), glob=False)
+        return read_frame(self.files.path(event.labels))
 
     @cached_property
     def _late_facts(self) -> pl.DataFrame | None:
@@ -216,7 +216,7 @@ class Rows:
     @cached_property
     def _added(self) -> list[pl.DataFrame]:
         names = [event.values for event in self.state.all(events.Columns) if event.values]
-        return [pl.read_parquet(self.files.path(name), glob=False) for name in names]
+        return [read_frame(self.files.path(name)) for name in names]
 
 
 def columns_of(values: pl.DataFrame | None) -> list[Column]:
@@ -226,5 +226,9 @@ def columns_of(values: pl.DataFrame | None) -> list[Column]:
 
 def conformed(table: Table, dtypes: dict[str, pl.DataType]) -> pl.LazyFrame:
     present = [name for name in dtypes if name in table.columns]
-    lacking = [pl.lit(None, dtypes[name]).alias(name) for name in dtypes if name not in present]
+    if len(present) == len(dtypes):
+        return table.values(present)
+    lacking = [
+        pl.lit(None, dtypes[name]).alias(name) for name in dtypes if name not in table.columns
+    ]
     return table.values(present or table.columns[:1]).with_columns(lacking).select(cols(dtypes))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from heldout.results import Progress
 from heldout.splitting.index import row_keys
 from heldout.splitting.tables import split_index
-from heldout.study.arguments import SplitArguments, check_names, with_arguments, without
+from heldout.study.arguments import SplitArguments, checked, with_arguments, without
 from heldout.study.data.reindexing import index_afresh
 from heldout.study.data.rows import IMAGE_FILE, Rows
 from heldout.study.dividing.account import account_of
@@ -35,7 +35,7 @@ from heldout.tables.target import Target
 def resplit(
     store: Store, arguments: SplitArguments, forget: Sequence[str], progress: Progress
 ) -> None:
-    check_names(arguments, SplitArguments)
+    arguments = checked(arguments, SplitArguments)
     rows = Rows(store)
     setup = _new_setup(rows, arguments, forget)
     roles = setup.roles

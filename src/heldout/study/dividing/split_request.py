@@ -6,7 +6,7 @@ from typing import Any
 from heldout.results import Progress
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.tables import without_row_names
-from heldout.study.arguments import SourceArguments, check_names, with_arguments
+from heldout.study.arguments import SourceArguments, checked, with_arguments
 from heldout.study.data.rows import IMAGE_FILE
 from heldout.study.data.sources import Source, image_folder, open_source
 from heldout.study.storage.events import Setup
@@ -25,7 +25,7 @@ class SplitRequest:
 
     @classmethod
     def of(cls, data: Any, arguments: SourceArguments) -> "SplitRequest":
-        check_names(arguments, SourceArguments)
+        arguments = checked(arguments, SourceArguments)
         reading = arguments.get("reading") or GUESS
         return cls(
             data, arguments, reading, arguments.get("test_data"), arguments.get("group_pattern")

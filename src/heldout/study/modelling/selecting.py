@@ -14,7 +14,7 @@ from heldout.scoring.options import threshold_goal
 from heldout.selection.journal import Entry
 from heldout.selection.options import SearchOptions
 from heldout.selection.results import Selection, Trial
-from heldout.study.arguments import SearchArguments, check_names
+from heldout.study.arguments import SearchArguments, checked
 from heldout.study.data.rows import Array, Rows
 from heldout.study.modelling.models import cached_model, current_fit, put_model
 from heldout.study.modelling.problems import is_folded, problem_digest, problem_of
@@ -38,8 +38,7 @@ class Search:
 
     @classmethod
     def of(cls, arguments: SearchArguments) -> "Search":
-        check_names(arguments, SearchArguments)
-        given: dict[str, Any] = {key: one for key, one in arguments.items() if one is not None}
+        given: dict[str, Any] = dict(checked(arguments, SearchArguments))
         goal = threshold_goal(
             given.get("min_recall"), given.get("min_precision"), given.get("best_f1", False)
         )

@@ -67,9 +67,10 @@ def score_sitting(
         store.files.read_result(fit.selected.result, Selection).explanation if fit else None
     )
     if explanation and explanation.metric in score.metrics:
-        explanation = after_test(
-            explanation, score.metrics[explanation.metric], beat_baseline=score.verdict == "better"
-        )
+        # A later generation of test rows may have drifted, so a gap there shows no over-tuning.
+        is_later = bool(store.state.all(events.Test, since=store.state.split_line))
+        tested = Estimate(None) if is_later else score.metrics[explanation.metric]
+        explanation = after_test(explanation, tested, beat_baseline=score.verdict == "better")
     return Sitting(
         standing=standing,
         rows=len(positions),

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from heldout.errors import RefusedError
 from heldout.phrases import Phrase, say
 from heldout.report.record import ForwardTest, Sitting
-from heldout.report.words import moment
+from heldout.report.words import listed, model_name, moment
 from heldout.study.storage import events
 from heldout.study.storage.events import Spending
 from heldout.study.storage.state import Fit, State
@@ -58,7 +58,7 @@ def spent_by(state: State) -> Phrase | None:
         if isinstance(event := entry.event, events.Reveal) and _spent_first(state, entry.line):
             return say("The test rows were revealed by an export on {at}.", at=moment(entry.at))
         if isinstance(event, events.Test) and _spent_first(state, entry.line):
-            by = ", ".join(event.names)
+            by = listed(map(model_name, event.names))
             return say("The test rows were spent on {at} by {by}.", at=moment(entry.at), by=by)
     if state.inherited:
         return spent_in(state.inherited)

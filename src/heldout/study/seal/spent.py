@@ -15,7 +15,7 @@ from heldout.results import from_stored, to_stored
 from heldout.splitting.codes import Keys
 from heldout.study.data.rows import Positions, Rows
 from heldout.study.storage import events
-from heldout.study.storage.arrays import put_frame
+from heldout.study.storage.arrays import put_frame, read_frame
 from heldout.study.storage.disk import locked, write_whole
 from heldout.study.storage.events import Spending
 from heldout.study.storage.files import digest
@@ -77,13 +77,13 @@ def spent_elsewhere(
     paths = [path for path in _folder(study, target).glob("*.parquet") if path.name not in own]
     identities = pl.Series(_identities(index, keys) if paths else [])
     for path in paths:
-        record = pl.read_parquet(path, glob=False)
+        record = read_frame(path)
         same = identities.is_in(record[_EXACT].implode()).to_numpy()
         if np.count_nonzero(same) < len(record):
             same = same | _alike(record, values, index)
         if same.any():
             found |= same
-            about = pl.read_parquet_metadata(path)["spending"]
+            about = pl.read_parquet_metadata(path.read_bytes())["spending"]
             spendings.append(from_stored(about.encode(), Spending))
     return found, min(spendings, key=lambda one: one.at, default=None)
 

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from heldout.study.storage.files import Files
+from heldout.tables.paths import for_polars
 
 # In most tables these equal `content`, and are then left out.
 _USUALLY_CONTENT = ("key", "twin")
@@ -21,10 +22,14 @@ def put_index(files: Files, index: pl.DataFrame, keys: NDArray[np.uint64]) -> st
 
 
 def scan_index(path: Path) -> pl.LazyFrame:
-    index = pl.scan_parquet(path, glob=False)
+    index = pl.scan_parquet(for_polars(path), glob=False)
     stored = index.collect_schema()
     left_out = [name for name in _USUALLY_CONTENT if name not in stored]
     return index.with_columns(pl.col("content").alias(name) for name in left_out)
+
+
+def read_frame(*paths: Path) -> pl.DataFrame:
+    return pl.read_parquet([for_polars(path) for path in paths], glob=False)
 
 
 def put_frame(files: Files, frame: pl.DataFrame, metadata: dict[str, str] | None = None) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar
 import msgspec
 import xxhash
 
-from heldout.errors import RefusedError
+from heldout.errors import InputError, RefusedError
 from heldout.results import from_stored, to_stored
 from heldout.study.storage.disk import PARTIAL_PREFIX, partial_path, settle, write_whole
 from heldout.tables.digests import file_digest
@@ -32,10 +32,19 @@ def digest(*pieces: bytes) -> str:
     return xxhash.xxh3_128_hexdigest(b"".join(pieces))
 
 
+def readable(value: object) -> bytes:
+    """A value as it is stored. One that could not be read back would lock the study for good."""
+    try:
+        from_stored(stored := to_stored(value), type(value))
+    except ValueError as error:
+        raise InputError(f"Nothing was recorded, as a value cannot be stored: {error}.") from None
+    return stored
+
+
 class Files:
     def __init__(self, study: Path) -> None:
-        self._study = study
-        self._folder = study / "files"
+        self._study = study.absolute()
+        self._folder = self._study / "files"
 
     def put(self, content: bytes, suffix: str) -> str:
         name = digest(content) + suffix
@@ -43,7 +52,7 @@ class Files:
         return name
 
     def put_result(self, result: object) -> str:
-        return self.put(to_stored(result), ".json")
+        return self.put(readable(result), ".json")
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

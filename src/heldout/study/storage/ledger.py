@@ -11,7 +11,7 @@ from heldout.errors import InputError
 from heldout.results import from_stored, to_stored
 from heldout.study.storage.disk import write_whole
 from heldout.study.storage.events import Event, RowState
-from heldout.study.storage.files import DamagedError
+from heldout.study.storage.files import DamagedError, readable
 
 FORMAT = 1
 LEDGER = "ledger.jsonl"
@@ -46,8 +46,8 @@ def now() -> str:
 
 class Ledger:
     def __init__(self, study: Path) -> None:
-        self._path = study / LEDGER
-        self._head_path = study / HEAD
+        self._path = study.absolute() / LEDGER
+        self._head_path = study.absolute() / HEAD
         self.entries: list[Entry] = []
         self._hashes = [""]
         self._size = 0
@@ -80,7 +80,7 @@ class Ledger:
             rows=rows,
             previous=self.head,
         )
-        line = to_stored(entry) + b"\n"
+        line = readable(entry) + b"\n"
         with self._path.open("ab") as file:
             file.truncate(self._size)
             file.write(line)

@@ -21,7 +21,7 @@ class Store:
             raise InputError(
                 f"{folder} is not a study. Make one with: heldout split DATA --target COLUMN"
             )
-        self.folder, self.trust = folder, trust
+        self._named, self._absolute, self.trust = folder, folder.absolute(), trust
         self.files = Files(folder)
         self._ledger = Ledger(folder)
         self._ledger.refresh()
@@ -48,6 +48,11 @@ class Store:
         entry = self._ledger.append(event, rows)
         self.state.apply(entry)
         return entry
+
+    @property
+    def folder(self) -> Path:
+        """As the user named it, unless they have changed directory since."""
+        return self._named if self._named.absolute() == self._absolute else self._absolute
 
     @property
     def name(self) -> str:

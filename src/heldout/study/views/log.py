@@ -4,7 +4,7 @@ from itertools import groupby
 
 from heldout.phrases import Phrase, say
 from heldout.report.record import LogLine
-from heldout.scoring.catalogue import display_name
+from heldout.report.words import learner_name, listed, metric_name, model_name, term, terms
 from heldout.study.storage import events
 from heldout.study.storage.events import Event
 from heldout.study.storage.state import State
@@ -52,8 +52,8 @@ def _of_rows(event: Event) -> Phrase | None:  # noqa: C901
             return say(
                 "Moved {rows} rows from {part} to {to}.",
                 rows=event.rows,
-                part=event.part,
-                to=event.to,
+                part=term(event.part),
+                to=term(event.to),
             )
         case events.Columns():
             changes = [
@@ -70,9 +70,7 @@ def _of_rows(event: Event) -> Phrase | None:  # noqa: C901
         case events.Accept():
             return say("Accepted {findings}.", findings=", ".join(event.findings))
         case events.Use():
-            return say(
-                "Gave the labels of {parts} to {by}.", parts=", ".join(event.parts), by=event.by
-            )
+            return say("Gave the labels of {parts} to {by}.", parts=terms(event.parts), by=event.by)
         case events.Reveal():
             return say("Revealed the test labels in an export, which spent them.")
     return None
@@ -84,15 +82,15 @@ def _of_models(event: Event) -> Phrase:
             return say(
                 "Selected model {number} ({name}): validation {metric} {value}.",
                 number=event.model.number,
-                name=event.model.name,
-                metric=_metric(event.metric),
+                name=learner_name(event.model.name),
+                metric=metric_name(event.metric),
                 value=event.validation.value,
             )
         case events.Refit():
             return say(
                 "Refitted model {of} on {rows}, as model {number}.",
                 of=event.of,
-                rows=event.on,
+                rows=term(event.on),
                 number=event.model.number,
             )
         case events.Rebuild():
@@ -101,7 +99,7 @@ def _of_models(event: Event) -> Phrase:
             return say(
                 "Validated {name}: {metric} {value}.",
                 name=event.name,
-                metric=_metric(event.metric),
+                metric=metric_name(event.metric),
                 value=event.validation.value,
             )
         case events.Monitor():
@@ -109,14 +107,10 @@ def _of_models(event: Event) -> Phrase:
         case events.Test():
             return say(
                 "Tested {names} ({standing}): {metric} {value}.",
-                names=", ".join(event.names),
-                standing=event.standing,
-                metric=_metric(event.metric),
+                names=listed(map(model_name, event.names)),
+                standing=term(event.standing),
+                metric=metric_name(event.metric),
                 value=event.value.value,
             )
     assert isinstance(event, events.Predict)
     return say("Logged {rows} predictions by model {number}.", rows=event.rows, number=event.model)
-
-
-def _metric(name: str) -> Phrase:
-    return Phrase(display_name(name), {})
