@@ -13,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from heldout import HeldoutError, InputError, RefusedError, Study
 from heldout.study.modelling import models
 from heldout.study.storage import trust
+from heldout.study.storage.files import Files
 from heldout.study.views.verification import verify
 from tests.study.tables import QUICK, customers
 
@@ -92,6 +93,13 @@ def test_a_ledger_cannot_name_a_file_outside_its_folder(folder):
     first["event"]["index"] = "../../secret"
     ledger.write_text(json.dumps(first) + "\n")
     assert "$.event.index" in verify(folder).faults[0]
+
+
+def test_a_cell_cannot_name_a_file_outside_the_study(folder):
+    (secret := folder.parent / "secret.png").touch()
+    for name in (str(secret), "../../secret.png"):
+        with pytest.raises(RefusedError, match="outside its folder"):
+            Files(folder).path(name)
 
 
 @pytest.mark.parametrize("refit", [False, True])

@@ -91,7 +91,8 @@ class Files:
 
     def sweep(self) -> None:
         """Remove what a killed writer left half-written. The caller holds the lock."""
-        for folder in (self._study, self._inside("")):
+        self._refuse_link(self._folder)
+        for folder in (self._study, self._folder):
             for partial in folder.glob(f"{PARTIAL_PREFIX}*"):
                 if partial.is_dir() and not partial.is_symlink():
                     shutil.rmtree(partial)
@@ -104,6 +105,13 @@ class Files:
 
     def _inside(self, name: str) -> Path:
         path = self._folder / name
-        if self._folder.is_symlink() or path.is_symlink():
-            raise DamagedError(f"{path} is a link, but a study holds only plain files.")
+        if path.parent != self._folder:  # An image's name comes from a table's cell.
+            raise DamagedError(f"{self._study} names a file outside its folder, {name!r}.")
+        self._refuse_link(self._folder)
+        self._refuse_link(path)
         return path
+
+    @staticmethod
+    def _refuse_link(path: Path) -> None:
+        if path.is_symlink():
+            raise DamagedError(f"{path} is a link, but a study holds only plain files.")
