@@ -152,6 +152,13 @@ def test_only_cautions_that_touch_the_headline_are_reservations():
     assert tone_with(say("The log loss rests on a few rows.")) == "good"
 
 
+def test_the_audits_forecast_of_the_interval_gives_way_to_the_interval():
+    small = replace(records.finding(blocking=False), code="small-test", message=say("±0.1"))
+    assert "±0.1" in said(answer_of(audit=Audit((small,), ("small-test",)), test=None))
+    after = answer_of(audit=Audit((small,), ("small-test",)))
+    assert after.belief.tone == "caution" and "±0.1" not in said(after)
+
+
 def test_an_audit_that_ran_no_check_vouches_for_nothing():
     assert document_of(Audit()).answer.belief.tone == "caution"
     assert document_of(Audit(checks=("shift",))).answer.belief.tone == "good"

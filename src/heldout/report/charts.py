@@ -49,8 +49,10 @@ def log_axis(title: Words, values: Sequence[float]) -> Axis:
 def named_axis(title: Words, names: Sequence[str], margin: float = 0) -> Axis:
     """An axis for positions in a list. A phone has room for three short names, or two long."""
     last = len(names) - 1
-    has_middle = (last % 2 == 0 or last > 8) and max(map(len, names)) <= _SHORT_NAME
-    named = {0, last // 2, last} if has_middle else {0, last}
+    named = {0, last // 2, last}
+    off_centre = last % 2 == 1 and last < 8
+    if off_centre or any(len(names[at]) > _SHORT_NAME for at in named):
+        named = {0, last}
     return Axis(title, -margin, last + margin, [(at, names[at]) for at in sorted(named)])
 
 

@@ -117,9 +117,11 @@ def _from_rows(audit: Audit | None, sitting: Sitting) -> list[Reason]:
     else:
         clean = say("The audit before the test found no blocking fault.")
         reasons = [Reason("good", clean, "leak")]
-    if notes := headline_notes(sitting.score):
-        # The score's own cautions take the place of the audit's forecast of them.
+    notes = headline_notes(sitting.score)
+    # The audit only forecast the interval. Now the score's own cautions, or a plain one, stand.
+    if any(reason.term == "small-test" for reason in reasons):
         reasons = [reason for reason in reasons if reason.term != "small-test"]
+        notes = notes or [say("The test part is small, so quote the interval with the score.")]
     told = {reason.text for reason in reasons}
     doubts = [doubt for doubt in (*sitting.caveats, *notes) if doubt not in told]
     return reasons + _few_of([Reason("caution", doubt) for doubt in doubts])

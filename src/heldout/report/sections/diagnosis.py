@@ -36,7 +36,10 @@ def diagnosis_section(explanation: Explanation) -> Section:
     blocks += [_levels(explanation), *_gaps(explanation), Aside(key)]
     terms = ["overfit", "underfit", "mismatch"]
     if (curve := explanation.learning_curve) is not None:
-        blocks += [Plots([_learning_plot(curve, explanation.metric)]), Text(curve.message)]
+        blocks += [
+            Plots([_learning_plot(curve, explanation.metric)], wide=True),
+            Text(curve.message),
+        ]
         terms.append("learning-curve")
     return Section("diagnosis", say("Diagnosis"), blocks, terms)
 
@@ -81,5 +84,4 @@ def _learning_plot(curve: LearningCurve, metric: str) -> Plot:
     ]
     x = axis(say("rows learnt from"), [0, *curve.rows], whole=True)
     y = axis(words.metric_name(metric), [*curve.train, *curve.validation])
-    caption = say("While the validation score still improves at the right, more rows should help.")
-    return plot(say("Learning curve"), x, y, series, caption=caption)
+    return plot(say("Learning curve"), x, y, series)

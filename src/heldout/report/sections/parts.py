@@ -184,7 +184,7 @@ def _changes(record: StudyRecord) -> list[Block]:
         [
             Noted(f"{line.line}. {line.event}", words.moment(line.at), below=True),
             Shares(_shares(sizes), 100 * sum(sizes.values()) / largest),
-            " / ".join(words.count(sizes.get(n, 0)) for n in ("train", "validation", "test")),
+            _main_sizes(sizes),
         ]
         for line, sizes in shown
     ]
@@ -192,6 +192,11 @@ def _changes(record: StudyRecord) -> list[Block]:
     return [
         Heading(say("How the parts changed")),
         Legend(_shares(seen)),
-        Table("lpr", [say("Step"), "", say("Train / validation / test")], rows),
+        Table("lpr", [say("Step"), "", say("Train / validation / test / other")], rows),
         *words.left_out(shown, len(changes)),
     ]
+
+
+def _main_sizes(sizes: Mapping[str, int]) -> str:
+    main = [sizes.get(name, 0) for name in ("train", "validation", "test")]
+    return " / ".join(map(words.count, [*main, sum(sizes.values()) - sum(main)]))

@@ -13,7 +13,6 @@ from heldout.scoring.results import Comparison, Difference, Estimate, Score
 _MOST_SLICES = 50
 _MOST_MODELS = 30
 _MOST_IN_FULL = 4
-_NEARLY_ALL = 0.75
 _UNBOUNDED = ("log_loss", "rmse", "mae")
 
 
@@ -69,10 +68,10 @@ def interval_unit(score: Score) -> Phrase:
         return say("Intervals treat the rows as independent.")
     if score.unit == "time block":
         return say("Intervals count {units} blocks of time, not single rows.", units=score.units)
-    if score.unit == "group" and score.units > _NEARLY_ALL * score.rows:
-        return say("Intervals treat the rows as independent, but for a few that belong together.")
     if score.unit == "group":
-        return say("Intervals count {units} groups, not single rows.", units=score.units)
+        return say(
+            "Intervals count {units} groups of related rows, not single rows.", units=score.units
+        )
     return say("Intervals count {units} groups and blocks of time, not rows.", units=score.units)
 
 
