@@ -1,6 +1,7 @@
 """Tests for a cell that could overturn a guess made before it was seen."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import polars as pl
 
@@ -14,6 +15,8 @@ LONGEST_EXACT = 2**53
 FRACTION = r"^-?\d*[.,]\d"
 
 
+# Cached, since columns are tested together if their doubts are one and the same function.
+@lru_cache
 def either(*doubts: Doubt | None) -> Doubt | None:
     tests = [doubt for doubt in doubts if doubt]
     if not tests:
@@ -29,7 +32,8 @@ def lost(cell: pl.Expr, value: pl.Expr) -> pl.Expr:
     return value.is_null() & cell.is_not_null()
 
 
-def lost_unless(missing: list[str]) -> Doubt:
+@lru_cache
+def lost_unless(missing: tuple[str, ...]) -> Doubt:
     return lambda cell, value: value.is_null() & ~cell.is_in(missing)
 
 
@@ -38,6 +42,7 @@ def unseen(texts: pl.Series, dtype: pl.DataType) -> Doubt:
     return lambda cell, _: ~as_text(cell, dtype).is_in(seen)
 
 
+@lru_cache
 def not_plain(dtype: pl.DataType) -> Doubt:
     return lambda cell, _: is_not_plain(as_text(cell, dtype))
 
@@ -56,6 +61,10 @@ def too_long(_: pl.Expr, value: pl.Expr) -> pl.Expr:
 
 def fraction(_: pl.Expr, value: pl.Expr) -> pl.Expr:
     return value.str.contains(FRACTION)
+
+
+def year_like_a_day(_: pl.Expr, value: pl.Expr) -> pl.Expr:
+    return value.dt.year().is_between(2028, 2031)
 
 
 def leading_zero(cell: pl.Expr, value: pl.Expr) -> pl.Expr:

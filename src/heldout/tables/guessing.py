@@ -4,6 +4,7 @@ Each rule looks at the cells as a set, so the order of the rows cannot matter. A
 some of the rows comes with a doubt: a test for any further cell that could overturn it.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,13 +14,13 @@ from msgspec import structs
 
 from heldout.errors import InputError, listed
 from heldout.tables import doubts
-from heldout.tables.cells import BareNumbers, Place
+from heldout.tables.cells import BareNumbers, Source
 from heldout.tables.countries import CODES
 from heldout.tables.doubts import FRACTION, LONGEST_EXACT, Doubt
 from heldout.tables.options import ReadOptions
 from heldout.tables.parsing import MISSING, MISSING_AMONG_VALUES, as_text, parse_series
 from heldout.tables.schema import Column, Kind
-from heldout.tables.shortcuts import are_words, bare_numbers
+from heldout.tables.shortcuts import bare_numbers, plain_words
 from heldout.tables.spellings import MOST_STRAYS, Reading, best_readings
 
 _PLURALS = {"number": "numbers", "date": "dates", "boolean": "true or false"}
@@ -41,144 +42,186 @@ class Guess:
 
 
 @dataclass(frozen=True)
-class Guesser:
-    """`like` holds the columns whose kinds are settled already. See `read_table` for the rest."""
+class Hints:
+    """What is known of a table beside its cells. `read_table` explains the names."""
 
-    table: str
-    place: Place
     options: ReadOptions
     like: dict[str, Column]
-    groups: Sequence[str] = ()
-    times: Sequence[str] = ()
-    name: str = ""
+    """The columns whose kinds are settled already."""
+    groups: Sequence[str]
+    times: Sequence[str]
+    unused: Sequence[str]
+
+
+def guess_kinds(cells: pl.DataFrame, source: Source, hints: Hints) -> dict[str, Guess]:
+    texts = [column for column in cells if column.dtype == pl.String]
+    guesses = _plain_numbers(texts, hints)
+    guesses |= _plain_texts([column for column in texts if column.name not in guesses], hints)
+    # A series named like a pattern, `^a$`, would match no column in its own methods.
+    return {
+        column.name: guesses.get(column.name)
+        or _Guesser(column.name, source, hints).guess(column.alias("cell"))
+        for column in cells
+    }
+
+
+def _plain_numbers(texts: list[pl.Series], hints: Hints) -> dict[str, Guess]:
+    options = hints.options
+    if options.date_format or options.decimal == ",":
+        return {}
+    due = {cells.name: Column(cells.name, "number", options.missing) for cells in texts}
+    kept = [cells for cells in texts if _is_plainly(due[cells.name], hints.like.get(cells.name))]
+    doubt = doubts.lost_unless((*MISSING, *options.missing))
+    return {
+        name: _number_guess(Guess(due[name], doubt), not bare.are_whole, bare)
+        for name, bare in bare_numbers(kept, options.missing).items()
+    }
+
+
+def _is_plainly(due: Column, like: Column | None) -> bool:
+    return like is None or (like.kind == due.kind and {*like.missing} <= {*due.missing})
+
+
+def _plain_texts(texts: list[pl.Series], hints: Hints) -> dict[str, Guess]:
+    missing = (*MISSING, *hints.options.missing)
+    due = {cells.name: Column(cells.name, "string", missing) for cells in texts}
+    kept = [cells for cells in texts if cells.name not in hints.like]
+    return {
+        name: _text_guess(due[name], is_ascii, pl.String())
+        for name, is_ascii in plain_words(kept, hints.options.missing).items()
+    }
+
+
+class _Guesser:
+    """For a column that needs a closer look."""
+
+    def __init__(self, name: str, source: Source, hints: Hints) -> None:
+        self.name, self.source, self.options = name, source, hints.options
+        self.like = like = hints.like.get(name)
+        self.is_group, self.is_time = name in hints.groups, name in hints.times
+        self.missing = tuple(
+            dict.fromkeys((*(like.missing if like else ()), *self.options.missing))
+        )
 
     def guess(self, cells: pl.Series) -> Guess:
-        # A series named like a pattern, `^a$`, would match no column in its own methods.
-        return replace(self, name=cells.name)._guess(cells.alias("cell"))
-
-    def _guess(self, cells: pl.Series) -> Guess:
-        like, kind = self.like.get(self.name), _stored_kind(cells.dtype)
-        if like and like.kind == "string":
-            return self._string(cells, like)
-        if not like and cells.dtype == pl.String and are_words(cells):
-            return self._string(cells, None)
-        is_open = not (self.options.missing or self.options.date_format or self.options.decimal)
-        is_open &= like in (None, Column(self.name, "number"))
-        if is_open and cells.dtype == pl.String and (bare := bare_numbers(cells)):
-            guess = Guess(Column(self.name, "number"), doubts.lost_unless(list(MISSING)))
-            return _with_bare(guess, not bare.are_whole, bare)
+        if self.like and self.like.kind == "string":
+            return self._string(cells)
         if cells.dtype in (pl.String, pl.Categorical, pl.Enum) or not cells.count():
-            return self._written(_texts(cells), like, cells.dtype)
-        if like:
-            return self._converted(cells, like)
+            return self._written(_texts(cells), cells.dtype)
+        return self._converted(cells, self.like) if self.like else self._stored(cells)
+
+    def _stored(self, cells: pl.Series) -> Guess:
+        """Values with a type of their own, as in a frame or a workbook."""
+        kind, form = _stored_kind(cells.dtype), self.options.date_format
         if kind == "string":
-            return self._string(cells, None)
-        column = Column(self.name, kind, self.options.missing)
-        if self.name in self.times or not (cells.dtype.is_integer() or cells.dtype.is_decimal()):
+            return self._string(cells)
+        if kind == "number" and form:
+            dates = Column(self.name, "date", self.missing, formats=(form,))
+            if parse_series(cells, dates).count() == _texts(cells).count():
+                return Guess(dates, doubts.lost)
+        column = Column(self.name, kind, self.missing)
+        if self.is_time or not (cells.dtype.is_integer() or cells.dtype.is_decimal()):
             return Guess(column)
         ends: Any = (cells.min(), cells.max())
         is_too_long = max(map(abs, ends)) >= LONGEST_EXACT
-        return self._string(cells, None) if is_too_long else Guess(column, doubts.too_long)
+        return self._string(cells) if is_too_long else Guess(column, doubts.too_long)
 
     def _converted(self, cells: pl.Series, like: Column) -> Guess:
         """Stored values, which may be of another kind than the one that is due."""
-        column = Column(self.name, like.kind, self._missing(like), formats=like.formats)
+        column = Column(self.name, like.kind, self.missing, formats=like.formats)
         if like.kind == _stored_kind(cells.dtype):
             return Guess(column)
         misfits = (parse_series(cells, column).is_null() & _texts(cells).is_not_null()).arg_true()
         if len(misfits):
-            raise self._misfit(like, misfits[0], _texts(cells)[misfits[0]])
+            raise self._misfit(like.kind, misfits[0], _texts(cells)[misfits[0]])
         return Guess(column, doubts.lost)
 
-    def _written(self, cells: pl.Series, like: Column | None, dtype: pl.DataType) -> Guess:
-        stripped, missing = cells.str.strip_chars(), self._missing(like)
-        absent = stripped.str.to_lowercase().is_in(MISSING_AMONG_VALUES) | stripped.is_in(missing)
+    def _written(self, cells: pl.Series, dtype: pl.DataType) -> Guess:
+        stripped = cells.str.strip_chars()
+        absent = stripped.str.to_lowercase().is_in(MISSING_AMONG_VALUES)
+        absent |= stripped.is_in(self.missing)
         rows = (~absent).arg_true()
         texts = stripped.gather(rows)
         if texts.is_empty():
-            return self._empty(cells, like, dtype)
-        best, *rivals = best_readings(texts, self.name, like, self.options)
+            return self._empty(cells, dtype)
+        best, *rivals = best_readings(texts, self.name, self.like, self.options)
         strays = texts.gather(best.misfits.head(MOST_STRAYS + 1)).to_list()
-        if strays and like:
-            raise self._misfit(like, rows[best.misfits[0]], strays[0])
+        if strays and self.like:
+            raise self._misfit(self.like.kind, rows[best.misfits[0]], strays[0])
         # Among few different values, an odd one may well be a category.
-        may_be_lost = len(strays) <= MOST_STRAYS and self.name not in self.groups
+        may_be_lost = len(strays) <= MOST_STRAYS and not self.is_group
         if strays and (not may_be_lost or texts.n_unique() <= 10 * len(strays)):
             return self._mixed(cells, texts, best, rows)
-        may_be_ids = best.column.kind == "number" and not like and self.name not in self.times
+        may_be_ids = best.column.kind == "number" and not (self.like or self.is_time)
         if may_be_ids and _are_identifiers(texts):
             return self._identifiers(cells, texts)
         gaps = cells.filter(absent).unique().to_list()
         guess = Guess(
-            structs.replace(best.column, missing=(*missing, *sorted(set(strays)))),
-            doubts.lost_unless([*MISSING, *gaps]),
+            structs.replace(best.column, missing=(*self.missing, *sorted(set(strays)))),
+            doubts.either(doubts.lost_unless((*MISSING, *gaps)), best.doubt),
             self._stray_note(best.column, strays, rows[best.misfits[0]]) if strays else None,
-            words=tuple({gap.strip() for gap in gaps} - {*MISSING, *missing}),
+            words=tuple({gap.strip() for gap in gaps} - {*MISSING, *self.missing}),
         )
         if rivals:
             return _contested(guess, rivals[0].column, texts, rows)
         return _number(guess, texts, gaps) if guess.column.kind == "number" else guess
 
-    def _empty(self, cells: pl.Series, like: Column | None, dtype: pl.DataType) -> Guess:
+    def _empty(self, cells: pl.Series, dtype: pl.DataType) -> Guess:
         doubt = doubts.unseen(cells, dtype)
-        if like:
-            return Guess(Column(self.name, like.kind, like.missing), doubt)
-        column = self._string(cells, None).column
+        if self.like:
+            return Guess(Column(self.name, self.like.kind, self.like.missing), doubt)
+        column = self._string(cells).column
         return Guess(column, doubt, is_empty=not parse_series(cells, column).count())
 
     def _mixed(self, cells: pl.Series, texts: pl.Series, best: Reading, rows: pl.Series) -> Guess:
         """Text, though some of its cells may read as numbers or dates."""
-        guess, others, at = self._string(cells, None), len(best.misfits), best.misfits[0]
+        guess, others, at = self._string(cells), len(best.misfits), best.misfits[0]
         if others <= MOST_STRAYS:
-            guess = replace(
-                guess, doubt=doubts.either(guess.doubt, doubts.unseen(cells, pl.String()))
-            )
+            guess = _doubting(guess, doubts.unseen(cells, pl.String()))
         if others > len(texts) / (3 if others <= MOST_STRAYS else 10):
             return guess
         return replace(
             guess,
             note=f"{self.name!r} is read as text, though most of it is "
-            f"{_PLURALS[best.column.kind]}: {self.place(rows[at])} has {texts[at][:40]!r}. "
+            f"{_PLURALS[best.column.kind]}: {self.source.place(rows[at])} has {texts[at][:40]!r}. "
             "If that means a missing value, say so with --missing.",
         )
 
     def _identifiers(self, cells: pl.Series, texts: pl.Series) -> Guess:
-        guess = self._string(cells, None)
         has_zeros = texts.str.contains(r"^0\d").any()
         note = f"{self.name!r} is read as text, since it has leading zeros." if has_zeros else None
-        return Guess(guess.column, doubts.either(guess.doubt, doubts.fraction), note)
+        return replace(_doubting(self._string(cells), doubts.fraction), note=note)
 
-    def _string(self, cells: pl.Series, like: Column | None) -> Guess:
+    def _string(self, cells: pl.Series) -> Guess:
         texts = _texts(cells)
-        plain = not texts.to_frame().select(doubts.is_not_plain(pl.first()).any()).item()
-        missing = self._missing(like) if like else (*MISSING, *self.options.missing)
-        column = Column(self.name, "string", missing, plain, key=bool(like and like.key))
-        doubt = doubts.not_plain(cells.dtype) if plain else None
-        if like or "NA" in self.options.missing or are_words(texts):
-            return Guess(column, doubt)
-        is_code = parse_series(texts, column).is_in(CODES)
-        others = (~is_code).sum()
-        if others > MOST_STRAYS:
-            return Guess(column, doubt)
+        is_ascii = not texts.to_frame().select(doubts.is_not_plain(pl.first()).any()).item()
+        missing = self.missing if self.like else (*MISSING, *self.missing)
+        column = Column(self.name, "string", missing, key=bool(self.like and self.like.key))
+        guess = _text_guess(column, is_ascii, cells.dtype)
+        if self.like or "NA" in self.missing:
+            return guess
+        is_code = parse_series(texts, guess.column).is_in(CODES)
+        if (others := (~is_code).sum()) > MOST_STRAYS:
+            return guess
         if is_code.sum() <= 3 * others:
-            return Guess(column, doubts.either(doubt, doubts.unseen(texts, cells.dtype)))
-        column = structs.replace(column, missing=tuple(text for text in missing if text != "NA"))
-        return Guess(column, doubts.either(doubt, doubts.not_a_country))
-
-    def _missing(self, like: Column | None) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*(like.missing if like else ()), *self.options.missing)))
+            return _doubting(guess, doubts.unseen(texts, cells.dtype))
+        codes = structs.replace(guess.column, missing=tuple(t for t in missing if t != "NA"))
+        return _doubting(replace(guess, column=codes), doubts.not_a_country)
 
     def _stray_note(self, column: Column, strays: Sequence[str], first: int) -> str:
         return (
             f"{column.name!r} holds {_PLURALS[column.kind]}, but for "
             f"{listed(text[:40] for text in dict.fromkeys(strays))}, read as missing (first on "
-            f"{self.place(first)}). Mend that, or keep the column as text with --text."
+            f"{self.source.place(first)}). Mend that, or keep the column as text with --text."
         )
 
-    def _misfit(self, like: Column, row: int, text: str) -> InputError:
+    def _misfit(self, kind: Kind, row: int, text: str) -> InputError:
+        advice = "Mend or empty that cell, or name it with --missing."
+        if kind == "date" and re.fullmatch(r"\d{5}(\.\d+)?", text):
+            advice = "Spreadsheets count days so: format the column as dates, and save it again."
         return InputError(
-            f"{self.table}, {self.place(row)}, has {text[:60]!r} in {like.name!r}, a column of "
-            f"{_PLURALS[like.kind]}. Mend or empty that cell, or name it with --missing."
+            f"{self.source.name}, {self.source.place(row)}, has {text[:60]!r} in {self.name!r}, "
+            f"a column of {_PLURALS[kind]}. {advice}"
         )
 
 
@@ -218,11 +261,19 @@ def _number(guess: Guess, texts: pl.Series, gaps: list[str]) -> Guess:
     bare = BareNumbers(not has_fraction, next(iter(gaps), None)) if is_bare else None
     if not guess.note and texts.cast(pl.Float64, strict=False).is_infinite().any():
         guess = replace(guess, note=f"Infinite values in {column.name!r} are read as missing.")
-    return _with_bare(guess, has_fraction, bare)
+    return _number_guess(guess, has_fraction, bare)
 
 
-def _with_bare(guess: Guess, has_fraction: bool, bare: BareNumbers | None) -> Guess:
+def _number_guess(guess: Guess, has_fraction: bool, bare: BareNumbers | None) -> Guess:
     of_whole = () if has_fraction else (doubts.too_long, doubts.leading_zero)
-    return replace(
-        guess, doubt=doubts.either(guess.doubt, *of_whole), has_fraction=has_fraction, bare=bare
-    )
+    doubt = doubts.either(guess.doubt, *of_whole)
+    return replace(guess, doubt=doubt, has_fraction=has_fraction, bare=bare)
+
+
+def _text_guess(column: Column, is_ascii: bool, dtype: pl.DataType) -> Guess:
+    doubt = doubts.not_plain(dtype) if is_ascii else None
+    return Guess(structs.replace(column, plain=is_ascii), doubt)
+
+
+def _doubting(guess: Guess, doubt: Doubt) -> Guess:
+    return replace(guess, doubt=doubts.either(guess.doubt, doubt))

@@ -15,6 +15,7 @@ Row = Sequence[str]
 _MOST_TITLE_ROWS = 40
 _SENTENCE = 20
 _BODY_CELLS = 12_000
+_END_CELLS = 500
 _VALUE = re.compile(
     r"[-+−(]?[$€£¥]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?[%)]?|true|false|-?inf"
     r"|\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}日?([ T]\d.*)?",
@@ -189,6 +190,11 @@ def _is_numbering(first: Row, body: Sequence[Row]) -> bool:
     return counts_up(first) and not any(map(counts_up, body[:200]))
 
 
+def _ends(row: Row) -> Row:
+    """In a wide table, the columns that differ from the rest stand first or last."""
+    return row if len(row) <= 2 * _END_CELLS else [*row[:_END_CELLS], *row[-_END_CELLS:]]
+
+
 def _votes(row: Row, body: Sequence[Row]) -> Counter[str]:
     """What each cell of `row` is, beside the column under it.
 
@@ -198,7 +204,7 @@ def _votes(row: Row, body: Sequence[Row]) -> Counter[str]:
     depth = max(_BODY_CELLS // len(row), 10)
     below = [other for other in body[:depth] if len(other) == len(row) and other != row]
     votes: Counter[str] = Counter()
-    for cell, *column in zip(row, *below, strict=True):
+    for cell, *column in zip(*map(_ends, (row, *below)), strict=True):
         cell, counts = cell.strip(), Counter(map(str.strip, column))
         texts = [text for text in counts if not is_missing(text)][:50]
         if is_missing(cell) or not texts:

@@ -1,27 +1,23 @@
 """One pass over a table's rows, which answers a query and tests the doubts about its columns."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
 from itertools import chain, compress
 
 import polars as pl
+from msgspec import structs
 
 from heldout.results import Progress
-from heldout.tables.cells import Cells
+from heldout.tables.cells import BareNumbers, Cells
+from heldout.tables.doubts import Doubt
 from heldout.tables.guessing import Guess
-from heldout.tables.names import col
-from heldout.tables.parsing import DTYPES, parse
+from heldout.tables.parsing import DTYPES, MISSING, parse
 from heldout.tables.schema import Column
+from heldout.tables.stacking import CELL, stacked, unstacked
 
 Query = Callable[[Mapping[str, pl.DataType]], Iterable[pl.Expr]]
 """Given the canonical column types, expressions that work row by row on canonical values."""
-
-
-def value_expressions(
-    schema: Mapping[str, pl.DataType], columns: Iterable[Column]
-) -> list[pl.Expr]:
-    return [parse(col(c.name), schema[c.name], c).alias(c.name) for c in columns]
 
 
 def schema_of(columns: Iterable[Column]) -> dict[str, pl.DataType]:
@@ -34,43 +30,59 @@ def run_pass(
     """The answer under these guesses, and the names of the columns that some cell puts in doubt."""
     columns = [guess.column for guess in guesses if query or guess.doubt]
     wanted = list(query(schema_of(columns))) if query else []
-    numbers = {guess.column.name: guess.bare for guess in guesses if guess.bare}
+    doubts = {guess.column.name: guess.doubt for guess in guesses if guess.doubt}
 
-    @cache
-    def plan(
-        dtypes: tuple[pl.DataType, ...], unparsed: tuple[Column, ...]
-    ) -> tuple[list[pl.Expr], list[str], list[pl.Expr]]:
+    def work(batch: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         # Text that comes as numbers has been found to be nothing else.
-        schema = dict(zip(cells.schema, dtypes, strict=True))
-        read = {name for name in numbers if schema[name] != cells.schema[name]}
-        doubts = {g.column.name: g.doubt for g in guesses if g.doubt and g.column.name not in read}
-        tests = [
-            doubt(pl.col(f"cell {at}"), pl.col(f"value {at}")).any().alias(str(at))
-            for at, doubt in enumerate(doubts.values())
-        ]
-        return value_expressions(schema, unparsed), list(doubts), tests
+        dtypes = dict(zip(batch.columns, batch.dtypes, strict=True))
+        still = {name: doubts[name] for name in doubts if dtypes[name] == cells.schema[name]}
+        values, doubted = read_values(batch, columns, still)
+        return values.lazy().select(wanted).collect(), doubted
 
-    def work(batch: pl.DataFrame) -> tuple[pl.DataFrame, Iterable[str]]:
-        unparsed = tuple(c for c in columns if not _is_canonical(batch.get_column(c.name), c))
-        values, doubtful, tests = plan(tuple(batch.dtypes), unparsed)
-        parsed = batch.lazy().with_columns(values).collect() if values else batch
-        pairs = {
-            f"{side} {at}": _as_strings(frame.get_column(name))
-            for side, frame in (("cell", batch), ("value", parsed))
-            for at, name in enumerate(doubtful)
-        }
-        found = pl.DataFrame(pairs).lazy().select(tests).collect().row(0) if tests else ()
-        return parsed.lazy().select(wanted).collect(), compress(doubtful, found)
-
-    answers, doubted = zip(*cells.map(work, progress, numbers), strict=True)
+    answers, doubted = zip(*cells.map(work, progress, _bare_numbers(guesses)), strict=True)
     return pl.concat(answers), list(dict.fromkeys(chain.from_iterable(doubted)))
+
+
+def read_values(
+    batch: pl.DataFrame, columns: Sequence[Column], doubts: Mapping[str, Doubt]
+) -> tuple[pl.DataFrame, list[str]]:
+    """The canonical values of some cells, and the columns in which a cell meets its doubt."""
+    values = {column.name: batch.get_column(column.name) for column in columns}
+    alike: dict[tuple[pl.DataType, Column, Doubt | None], list[str]] = defaultdict(list)
+    for column, cells in zip(columns, values.values(), strict=True):
+        if column.name in doubts or not _is_canonical(cells, column):
+            spelling = structs.replace(column, name="")
+            alike[cells.dtype, spelling, doubts.get(column.name)].append(column.name)
+    plans = [
+        _reading(stacked([values[name] for name in names]), *way) for way, names in alike.items()
+    ]
+    doubted: list[str] = []
+    for names, read in zip(alike.values(), pl.collect_all(plans), strict=True):
+        values.update(zip(names, unstacked(read["value"], names), strict=True))
+        if "doubted" in read and read["doubted"].any():
+            doubted += compress(names, read["doubted"].to_numpy().reshape(len(names), -1).any(1))
+    return pl.DataFrame(list(values.values())), doubted
+
+
+def _reading(
+    cells: pl.LazyFrame, dtype: pl.DataType, column: Column, doubt: Doubt | None
+) -> pl.LazyFrame:
+    read = cells.with_columns(value=parse(CELL, dtype, column))
+    if doubt is None:
+        return read.select("value")
+    cell = CELL.cast(pl.String) if dtype in (pl.Categorical, pl.Enum) else CELL
+    return read.select("value", doubted=doubt(cell, pl.col("value")).fill_null(False))
+
+
+def _bare_numbers(guesses: Sequence[Guess]) -> dict[str, BareNumbers]:
+    """A column with no gap so far is likely to spell its first as the others do."""
+    numbers = {guess.column.name: guess.bare for guess in guesses if guess.bare}
+    gaps = Counter(bare.gap for bare in numbers.values() if bare.gap in MISSING)
+    usual = max(gaps, key=gaps.__getitem__, default=None)
+    return {name: BareNumbers(bare.are_whole, bare.gap or usual) for name, bare in numbers.items()}
 
 
 def _is_canonical(cells: pl.Series, column: Column) -> bool:
     """Finite doubles are their own values, unless some number stands for a missing one."""
     are_doubles = column.kind == "number" and cells.dtype == pl.Float64
     return are_doubles and not column.missing and math.isfinite(cells.sum())
-
-
-def _as_strings(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells

@@ -15,7 +15,7 @@ from heldout.results import Progress, no_progress
 from heldout.tables.cells import FrameCells, Source
 from heldout.tables.files import find_files, open_file
 from heldout.tables.frames import to_polars
-from heldout.tables.guessing import Guesser
+from heldout.tables.guessing import Hints
 from heldout.tables.headers import column_names, numbered
 from heldout.tables.limits import check_width
 from heldout.tables.names import col, folded
@@ -34,6 +34,7 @@ def read_table(
     as_text: Sequence[str] = (),
     groups: Sequence[str] = (),
     times: Sequence[str] = (),
+    unused: Sequence[str] = (),
     progress: Progress = no_progress,
 ) -> Table:
     """Open a path, a pattern, a list of paths, a pandas, Polars or Arrow table, or a 2-D array.
@@ -62,7 +63,7 @@ def read_table(
     settled = {name: Column(name, "string", MISSING) for name in options.text}
     settled |= {column.name: column for column in like}
     settled |= {name: Column(name, "string", key=True) for name in as_text}
-    survey = Survey(opened, Guesser(opened.name, opened.place, options, settled, groups, times))
+    survey = Survey(opened, Hints(options, settled, groups, times, unused))
     return Table(opened, survey, progress)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 from msgspec import structs
 
+from heldout.tables.doubts import Doubt, year_like_a_day
 from heldout.tables.options import ReadOptions
 from heldout.tables.parsing import parse_series
 from heldout.tables.schema import Column
@@ -28,6 +29,8 @@ _DATES = [
     (r"\d{4}\.\d\d?\.\d\d?", "%Y.%m.%d", None),
     (r"\d{4}年\d\d?月\d\d?日", "%Y年%m月%d日", None),
     (r"(19|20)\d\d-\d\d$", "%Y-%m", None),
+    (r"(19|20)\d\d/\d\d?$", "%Y/%m", None),
+    (r"\d{4}年\d\d?月$", "%Y年%m月", None),
     (r"\d\d?\.\d\d?\.\d{4}", "%d.%m.%Y", None),
     (r"\d\d?/\d\d?/\d{4}", "%d/%m/%Y", "%m/%d/%Y"),
     (r"\d\d?-\d\d?-\d{4}", "%d-%m-%Y", "%m-%d-%Y"),
@@ -38,9 +41,16 @@ _DATES = [
     (r"\d\d?-[A-Za-z]{3}-\d\d\b", "%d-%b-%y", None),
     (r"[A-Za-z]{3,9} \d\d?, \d{4}", "%B %d, %Y", None),
     (r"[A-Za-z]{3,9} \d\d? \d{4}", "%B %d %Y", None),
+    (r"[A-Za-z]{3,9} \d{4}$", "%B %Y", None),
+    (r"\d\d[A-Za-z]{3}\d{4}", "%d%b%Y", None),
+    (r"[A-Za-z]{3,9}, \d\d? [A-Za-z]{3,9} \d{4}", "%A, %d %B %Y", None),
+    (r"[A-Za-z]{3,9}, [A-Za-z]{3,9} \d\d?, \d{4}", "%A, %B %d, %Y", None),
+    (r"\w{3} \w{3} \d\d [\d:]{8} [-+]\d{4} \d{4}$", "%a %b %d %H:%M:%S %z %Y", None),
 ]
+_SHORT_YEAR_LAST = re.compile(r"%d([/.])%m\1%y")
 _CLOCK = re.compile(
-    r"(?:(?P<gap>T|,? )\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?(?P<half> ?[AaPp][Mm])?"
+    r"(?:(?P<gap>T|,? |(?<=日))\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?"
+    r"(?P<half> ?[AaPp][Mm])?"
     r"(?:(?P<space> ?)(?P<offset>Z|[-+]\d\d(:?\d\d)?)|(?P<zone> UTC| GMT))?)?"
 )
 
@@ -50,6 +60,7 @@ class Reading(NamedTuple):
 
     column: Column
     misfits: pl.Series
+    doubt: Doubt | None = None
 
 
 def best_readings(
@@ -59,8 +70,8 @@ def best_readings(
     kind, given = like and like.kind, options.date_format
     if kind == "boolean":
         return [_try_reading(texts, Column(name, "boolean"))]
-    if kind == "date":
-        return _date_readings(texts, name, given)
+    if like and kind == "date":
+        return _later_date_readings(texts, like, given)
     numbers = _number_readings(texts, name, options.decimal)
     if kind or not (given or len(numbers[0].misfits)):
         return numbers
@@ -97,10 +108,29 @@ def _date_readings(texts: pl.Series, name: str, given: str | None) -> list[Readi
         reading = _try_reading(texts, Column(name, "date", formats=(given,)))
         if len(reading.misfits) <= min(MOST_STRAYS, len(texts) // 10):
             return [reading]
-    day_first = _date_reading(texts, name, month_first=False)
-    if not any(form.startswith(("%d/", "%d-%m")) for form in day_first.column.formats):
-        return [day_first]
-    return _best([day_first, _date_reading(texts, name, month_first=True)], texts)
+    readings = [_date_reading(texts, name, month_first=False)]
+    formats = readings[0].column.formats
+    if any(form.startswith(("%d/", "%d-%m")) for form in formats):
+        readings = _best([*readings, _date_reading(texts, name, month_first=True)], texts)
+    if not any(_SHORT_YEAR_LAST.match(form) for form in formats):
+        return readings
+    turned = tuple(_SHORT_YEAR_LAST.sub(r"%y\1%m\1%d", form) for form in formats)
+    year_first = _try_reading(texts, Column(name, "date", formats=turned))
+    # A last field that takes nearly every value from 1 to 31, and no other, is the day.
+    days = parse_series(texts, year_first.column).dt.day().drop_nulls().n_unique()
+    if days >= 28 and len(year_first.misfits) <= len(readings[0].misfits):
+        return [year_first]
+    return [reading._replace(doubt=year_like_a_day) for reading in readings]
+
+
+def _later_date_readings(texts: pl.Series, like: Column, given: str | None) -> list[Reading]:
+    """The formats of an earlier batch hold, unless the cells may show day and month swapped."""
+    readings = _date_readings(texts, like.name, given)
+    if given or not like.formats:
+        return readings
+    earlier = _try_reading(texts, Column(like.name, "date", formats=like.formats))
+    gain = len(readings[0].misfits) - len(earlier.misfits)
+    return [earlier] if gain > 0 or (gain == 0 and like.formats[0][:2] == "%y") else readings
 
 
 def _helps(odd: pl.Series, column: Column, texts: pl.Series, decimal: str | None) -> bool:
@@ -151,7 +181,7 @@ def _format_of(text: str, month_first: bool) -> str | None:
 
 
 def _clock_format(clock: re.Match[str]) -> str:
-    if not clock["gap"]:
+    if clock["gap"] is None:
         return ""
     time = ("%I:%M" if clock["half"] else "%H:%M") + (":%S" if clock["seconds"] else "")
     # Only where it is needed, since it slows the parser eightfold.

@@ -1,15 +1,17 @@
 """The kinds of a table's columns: guessed from its first rows, then checked against them all."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
+from operator import methodcaller
 
 import polars as pl
 
 from heldout.errors import InputError, listed
 from heldout.results import Progress
 from heldout.tables.cells import Source
-from heldout.tables.guessing import Guess, Guesser
+from heldout.tables.guessing import Guess, Hints, guess_kinds
 from heldout.tables.names import cols
+from heldout.tables.parsing import MISSING
 from heldout.tables.passes import Query, run_pass
 from heldout.tables.schema import Column
 
@@ -18,15 +20,14 @@ _CELLS_AT_ONCE = 50_000_000
 
 
 class Survey:
-    def __init__(self, source: Source, guesser: Guesser) -> None:
-        self._cells, self._guesser = source.cells, guesser
-        self._separator = source.layout.dialect.separator
+    def __init__(self, source: Source, hints: Hints) -> None:
+        self._source, self._hints = source, hints
         sample = source.cells.head(SAMPLE_ROWS)
         if sample.is_empty():
             raise InputError(
                 f"{source.name} has no rows. Give a table with a row for each example."
             )
-        self.guesses = {cells.name: guesser.guess(cells) for cells in sample}
+        self.guesses = guess_kinds(sample, source, hints)
         self.is_whole = source.cells.is_counted and source.cells.count() == len(sample)
 
     def check(self, query: Query | None, progress: Progress) -> pl.DataFrame | None:
@@ -37,19 +38,16 @@ class Survey:
         guesses = [
             replace(g, column=c) for g, c in zip(self.guesses.values(), guessed, strict=True)
         ]
-        answer, doubted = run_pass(self._cells, guesses, query, progress)
-        at_once = max(_CELLS_AT_ONCE // self._cells.count(), 1)
-        for start in range(0, len(doubted), at_once):
-            wanted = cols(doubted[start : start + at_once])
-            for cells in pl.concat(self._cells.map(_selecting(wanted), progress)):
-                self.guesses[cells.name] = self._guesser.guess(cells)
+        answer, doubted = run_pass(self._source.cells, guesses, query, progress)
+        for cells in self._whole_columns(doubted, progress):
+            self.guesses |= guess_kinds(cells, self._source, self._hints)
         return answer if query and self._columns(sure=False) == guessed else None
 
     def columns(self) -> list[Column]:
         return self._columns(sure=True)
 
     def notes(self) -> list[str]:
-        columns, options = self.columns(), self._guesser.options
+        columns, options = self.columns(), self._hints.options
         notes = [guess.note for guess in self.guesses.values() if guess.note]
         if len(notes) > 6:
             notes[5:] = [f"There are like notes on {len(notes) - 5:,} more columns."]
@@ -63,23 +61,25 @@ class Survey:
             notes.append(
                 f"Read {listed(formatted, 3)} as numbers, less separators and units (--text)."
             )
-        for column in columns:
-            if (
-                column.formats
-                and not column.formats[0].startswith("%Y")
-                and not options.date_format
-            ):
-                notes.append(
-                    f"Read {column.name!r} as dates like {column.formats[0]} (--date-format)."
-                )
+        dated = [c for c in columns if c.formats and not c.formats[0].startswith("%Y")]
+        for column in () if options.date_format else dated:
+            notes.append(f"Read {column.name!r} as dates like {column.formats[0]} (--date-format).")
         return notes
+
+    def _whole_columns(self, names: list[str], progress: Progress) -> Iterator[pl.DataFrame]:
+        cells = self._source.cells
+        at_once = max(_CELLS_AT_ONCE // cells.count(), 1)
+        for start in range(0, len(names), at_once):
+            wanted = methodcaller("select", cols(names[start : start + at_once]))
+            yield pl.concat(cells.map(wanted, progress))
 
     def _columns(self, sure: bool) -> list[Column]:
         settled = [guess for guess in self.guesses.values() if guess.rival is None]
         habits = {
-            _habit(guess.column) for guess in settled if guess.has_fraction or guess.column.formats
+            _habit(guess.column)
+            for guess in settled
+            if guess.has_fraction or guess.column.formats or guess.column.formatted
         }
-        habits |= {_habit(guess.column) for guess in settled if guess.column.formatted}
         return [
             self._chosen(guess, guess.rival, habits, sure) if guess.rival else guess.column
             for guess in self.guesses.values()
@@ -87,17 +87,19 @@ class Survey:
 
     def _chosen(self, guess: Guess, rival: Column, habits: set[str], sure: bool) -> Column:
         """Of two readings, the one that the user, other columns or an earlier batch point to."""
-        like = self._guesser.like.get(rival.name)
-        told = {(self._guesser.options.date_format or "")[:2]}
-        for known in (told, habits, {_habit(like)} if like and like.kind == "date" else set()):
+        row, text = guess.example
+        told = {(self._hints.options.date_format or "")[:2]}
+        for known in (told, habits, _earlier_habits(self._hints.like.get(rival.name), text)):
             usual = [column for column in (guess.column, rival) if _habit(column) in known]
             if len(usual) == 1:
                 return usual[0]
-        row, text = guess.example
         # Points are decimal, and so commas group, except where semicolons hint at Europe.
-        if not sure or (rival.kind == "number" and (self._separator != ";" or "," not in text)):
+        is_european = self._source.layout.dialect.separator == ";" and "," in text
+        if not sure or (rival.kind == "number" and not is_european):
             return guess.column
-        where = f"{self._guesser.table}, {self._guesser.place(row)}, has {text!r} in {rival.name!r}"
+        if rival.name in self._hints.unused:
+            return Column(rival.name, "string", (*MISSING, *self._hints.options.missing))
+        where = f"{self._source.name}, {self._source.place(row)}, has {text!r} in {rival.name!r}"
         if rival.kind == "number":
             raise InputError(
                 f"{where}, and no row shows whether the comma is a decimal mark or separates "
@@ -116,5 +118,7 @@ def _habit(column: Column) -> str:
     return next((form[:2] for form in column.formats if form[:2] != "%Y" and "%m" in form), "")
 
 
-def _selecting(wanted: list[pl.Expr]) -> Callable[[pl.DataFrame], pl.DataFrame]:
-    return lambda batch: batch.select(wanted)
+def _earlier_habits(like: Column | None, text: str) -> set[str]:
+    """An earlier batch of numbers tells only of a mark that it had itself."""
+    has_mark = like and (like.kind == "date" or like.formatted or like.decimal in text)
+    return {_habit(like)} if like and has_mark else set()

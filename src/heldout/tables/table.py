@@ -14,11 +14,13 @@ from heldout.results import Progress, no_progress
 from heldout.tables.cells import Cells, FrameCells, Source
 from heldout.tables.guessing import Guess
 from heldout.tables.names import NameList, col, cols
-from heldout.tables.parsing import DTYPES
-from heldout.tables.passes import Query, run_pass, schema_of, value_expressions
+from heldout.tables.parsing import DTYPES, parse
+from heldout.tables.passes import Query, read_values, run_pass, schema_of
 from heldout.tables.schema import Column, Layout
 from heldout.tables.survey import Survey
 
+_WIDE = 200
+_MOST_CELLS_AT_ONCE = 20_000_000
 _TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|合计|合計|总计|總計):?\s*$"
 
 
@@ -74,8 +76,16 @@ class Table:
         return self.backing.scan().select(cols(column.name for column in self._named(columns)))
 
     def values(self, columns: Sequence[str] | None = None) -> pl.LazyFrame:
-        return self.backing.scan().select(
-            value_expressions(self.backing.schema, self._named(columns))
+        cells, wanted = self.backing, self._named(columns)
+        if len(wanted) < _WIDE or len(wanted) * self.rows > _MOST_CELLS_AT_ONCE:
+            return cells.scan().select(
+                parse(col(one.name), cells.schema[one.name], one).alias(one.name) for one in wanted
+            )
+        return self.cells(columns).map_batches(
+            lambda batch: read_values(batch, wanted, {})[0],
+            schema=schema_of(wanted),
+            predicate_pushdown=False,
+            projection_pushdown=False,
         )
 
     def frame(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
@@ -126,7 +136,7 @@ class Table:
     def sample(self, rows: int) -> pl.DataFrame:
         """Canonical values of at most this many rows, from all over the table, found quickly."""
         cells = self.backing.scan().collect() if self.rows <= rows else self.backing.sample(rows)
-        return cells.select(value_expressions(self.backing.schema, self.layout.columns))
+        return read_values(cells, self.layout.columns, {})[0]
 
     def _named(self, names: Sequence[str] | None) -> Sequence[Column]:
         columns = self.layout.columns
@@ -164,7 +174,8 @@ def _refuse_totals(source: Source, layout: Layout) -> None:
     says_total = pl.any_horizontal(False, *(text.str.contains(_TOTAL) for text in texts[:3]))
     if layout.rows < 3 or not numbers or not cells.last_row().select(says_total).item():
         return
-    for values in cells.scan().select(value_expressions(cells.schema, numbers[:20])).collect():
+    first = cells.scan().select(cols(column.name for column in numbers[:20])).collect()
+    for values in read_values(first, numbers[:20], {})[0]:
         if values[-1] and math.isclose(values[-1], values.head(-1).sum(), rel_tol=1e-4):
             raise InputError(
                 f"{source.name} ends in a row of totals, on {source.place(layout.rows - 1)}. "
