@@ -1,3 +1,6 @@
+import pickle
+import subprocess
+import sys
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -70,6 +73,27 @@ def test_one_wild_value_or_a_huge_offset_loses_no_detail():
     steps = np.arange(400.0)
     _, views = fitted({"offset": 1e12 + steps, "wild": np.where(steps == 0, 1e300, steps)})
     assert (np.diff(views.trees[1:], axis=0) > 0.005).all()
+
+
+@given(st.lists(st.lists(st.none() | st.floats(-1e6, 1e6), min_size=9, max_size=9), min_size=1))
+def test_a_number_is_scaled_alike_among_any_others(columns):
+    frame = pl.DataFrame({f"x{at}": pl.Series(one, dtype=float) for at, one in enumerate(columns)})
+    features, views = fitted(frame)
+    for (name, _), values in zip(features.numbers.readings, views.trees.T, strict=False):
+        np.testing.assert_array_equal(fitted(frame.select(name))[1].trees[:, 0], values)
+
+
+def test_a_linear_model_predicts_without_scikit_learn():
+    problem = problem_of({"x": np.arange(40.0)}, np.arange(40) > 20)
+    script = (
+        "import pickle, sys; model, rows = pickle.load(sys.stdin.buffer); "
+        "print(model.predict(rows).predicted[-1], 'sklearn' in sys.modules)"
+    )
+    sent = pickle.dumps((searched(problem, trials=1)[1], problem.features))
+    assert subprocess.check_output([sys.executable, "-c", script], input=sent).split() == [
+        b"1",
+        b"False",
+    ]
 
 
 def test_a_trend_in_the_odds_is_not_followed_past_the_training_rows():

@@ -1,4 +1,6 @@
 import sys
+import threading
+from types import SimpleNamespace
 
 import numpy as np
 import optuna
@@ -16,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from heldout.errors import InputError
 from heldout.results import from_stored, to_stored
-from heldout.selection.own import OwnModel, load_model
+from heldout.selection.own import OwnModel, _is_users, load_model
 from heldout.selection.recipes import fit_recipe
 from heldout.selection.results import Recipe
 from heldout.selection.space import Choice, Range, read_space
@@ -99,6 +101,8 @@ class Broken(ClassifierMixin, BaseEstimator):
             sys.exit("giving up")
         if self.how == "raise":
             raise RuntimeError("no luck")
+        if self.how == "lock":
+            self.lock_ = threading.Lock()
         return self
 
     def predict(self, X):
@@ -110,7 +114,13 @@ class Broken(ClassifierMixin, BaseEstimator):
 
 @pytest.mark.parametrize(
     ("how", "words"),
-    [("raise", "no luck"), ("exit", "giving up"), ("nan", "missing"), ("sum", "add up")],
+    [
+        ("raise", "no luck"),
+        ("exit", "giving up"),
+        ("nan", "missing"),
+        ("sum", "add up"),
+        ("lock", "cannot be pickled"),
+    ],
 )
 def test_a_failing_candidate_is_recorded_and_the_search_goes_on(how, words, capsys):
     selection, _ = searched(curved(100), own=[Broken(how)], trials=2)
@@ -142,6 +152,20 @@ def test_a_new_or_changed_model_is_tried_though_the_trials_are_done():
             searched(problem, journal, [LogisticRegression(C=strength)], trials=2)[0].new_trials
             == new
         )
+
+
+def test_a_class_edited_in_a_notebook_is_a_new_model():
+    def fingerprint(answer):
+        cell = {"__name__": "__main__", "SVC": SVC}
+        exec(f"class Mine(SVC):\n def predict(self, X): return [{answer} for _ in X]", cell)
+        return OwnModel(cell["Mine"]()).fingerprint
+
+    assert fingerprint(0) == fingerprint(0) != fingerprint(1)
+
+
+def test_a_library_installed_for_one_user_is_not_taken_for_their_script(tmp_path):
+    assert _is_users(SimpleNamespace(__file__=tmp_path / "models.py"))
+    assert not _is_users(SimpleNamespace(__file__=tmp_path / "site-packages" / "boost.py"))
 
 
 def test_a_better_trial_of_a_model_left_out_is_noted():

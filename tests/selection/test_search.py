@@ -12,9 +12,10 @@ from heldout.errors import InputError, RefusedError
 from heldout.parts import Part
 from heldout.results import from_stored, to_stored
 from heldout.scoring.options import ThresholdGoal
-from heldout.selection.options import SearchOptions, default_budget
+from heldout.selection.budget import Budget, default_budget
+from heldout.selection.options import SearchOptions
 from heldout.selection.recipes import fit_recipe, refit_recipe
-from heldout.selection.results import Recipe, Selection, Trial
+from heldout.selection.results import Recipe, Selection, Trial, settings_text
 from tests.selection.problems import (
     MemoryJournal,
     curved,
@@ -263,6 +264,20 @@ def test_a_small_budget_samples_a_large_table():
     selection, _ = searched(curved(20_000, folds=1), budget=0.006)
     assert selection.recipe.members[0].candidate.rows == 2000
     assert any("2,000 of the training rows" in note for note in selection.notes)
+
+
+def test_long_ids_cost_no_training_rows():
+    def most_rows(column):
+        problem = problem_of({"a": column}, np.arange(4000) % 2, folds=1)
+        return Budget.of(problem, SearchOptions(budget=0.01), 0).most_rows(problem)
+
+    assert most_rows([f"{n:064}" for n in range(4000)]) is None
+    assert most_rows([f"a long and winding review of order {n}" for n in range(4000)]) == 1000
+
+
+def test_settings_read_well():
+    settings = {"rate": None, "max_depth": None, "penalty": 1230.4, "decay": 0.00123}
+    assert settings_text(settings) == "rate auto, max_depth None, penalty 1230, decay 0.00123"
 
 
 def test_the_default_budget_grows_with_the_table():

@@ -4,9 +4,8 @@ import math
 import time
 from dataclasses import dataclass
 
-import numpy as np
-
-from heldout.selection.options import SearchOptions, default_budget
+from heldout.selection.encoding.strings import LONGEST_TEXT, string_kind
+from heldout.selection.options import SearchOptions
 from heldout.selection.problem import Problem
 
 # Cells of training rows, over all folds, for each second of budget. More would leave no time to
@@ -62,7 +61,13 @@ class Budget:
         return max(int(float(f"{rows:.1g}")), _FEWEST_ROWS)
 
 
+def default_budget(rows: int, columns: int) -> float:
+    """A wait that grows with the root of the table's size: 3 s when small, 10 min at most."""
+    return float(min(max(round(math.sqrt(rows * min(max(columns, 10), 200)) / 50), 3), 600))
+
+
 def _row_size(problem: Problem) -> float:
-    texts = (column.str.len_chars().clip(0, 4000) for column in problem.sample_strings(1000))
-    lengths = np.array([column.sum() / len(column) for column in texts])
-    return problem.features.width + problem.classes + float(lengths[lengths > 20].sum()) / 2
+    """In cells."""
+    texts = (column for column in problem.sample_strings(1000) if string_kind(column) == "text")
+    lengths = (one.str.len_chars().clip(0, LONGEST_TEXT).sum() / len(one) for one in texts)
+    return problem.features.width + problem.classes + sum(map(float, lengths)) / 2

@@ -11,7 +11,7 @@ from heldout.parts import Part
 from heldout.scoring.inputs import Predictions
 from heldout.scoring.results import Estimate
 from heldout.selection.context import Context
-from heldout.selection.diagnosis.curse import correct
+from heldout.selection.diagnosis.curse import Contest
 from heldout.selection.diagnosis.gaps import shortfall
 from heldout.selection.diagnosis.learning_curve import Predict, learning_curve
 from heldout.selection.diagnosis.results import Correction, Explanation, LearningCurve
@@ -56,17 +56,16 @@ def correction_of(context: Context, finalists: Finalists) -> Correction | None:
     finished = [tried.values for tried in best_first(history.all)[:_MOST_RIVALS]]
     rivals = [*finished, finalists.ensemble.values if finalists.ensemble else None]
     others = [values for values in rivals if values is not None and values is not winner.values]
-    return correct(
-        scorer.metric,
+    contest = Contest(
         scorer.target,
         scorer.truth,
         _Ranked(scorer, [winner.values, *others]),
-        0,
         scorer.ranked(scorer.baseline),
         scorer.units,
         other_looks=history.looks - len(finished),
         seed=context.problem.seed,
     )
+    return contest.correction(scorer.metric)
 
 
 def leads_by_luck(scorer: Scorer, correction: Correction) -> bool:

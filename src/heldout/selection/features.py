@@ -17,7 +17,8 @@ from heldout.selection.encoding.outcomes import (
     shrunken_means,
 )
 from heldout.selection.encoding.source import Source
-from heldout.selection.encoding.texts import Vocabulary, string_kind
+from heldout.selection.encoding.strings import string_kind
+from heldout.selection.encoding.texts import Vocabulary
 from heldout.selection.inner_splits import inner_folds
 from heldout.selection.problem import Array
 from heldout.splitting.structure import Structure

@@ -7,7 +7,6 @@ import numpy as np
 from heldout.errors import InputError
 from heldout.selection.problem import Array, Positions
 from heldout.splitting.folds import cut_folds
-from heldout.splitting.holdout import inner_holdout
 from heldout.splitting.strata import strata_of
 from heldout.splitting.structure import Structure
 from heldout.tables.hashing import mix
@@ -24,13 +23,6 @@ def inner_folds(
         with suppress(InputError):
             return list(cut_folds(structure, strata, fewer, seed + 1))
     return []
-
-
-def stopping_rows(
-    structure: Structure, labels: Array, share: float, seed: int
-) -> tuple[Positions, Positions]:
-    """Rows to fit on and rows to stop on; none of the latter if the rows cannot be cut."""
-    return inner_holdout(structure, strata_of(labels, None), share, seed)
 
 
 def slices_of(structure: Structure, labels: Array, seed: int) -> Array:

@@ -51,8 +51,3 @@ class SearchOptions(Struct, frozen=True, kw_only=True):
         for name in self.learners:
             if name not in LEARNERS:
                 raise unknown_name("learner", name, LEARNERS)
-
-
-def default_budget(rows: int, columns: int) -> float:
-    """A wait that grows with the root of the table's size: 3 s when small, 10 min at most."""
-    return float(min(max(round(math.sqrt(rows * min(max(columns, 10), 200)) / 50), 3), 600))

@@ -6,10 +6,9 @@ import inspect
 import sys
 import sysconfig
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, Literal
 
 import cloudpickle
@@ -144,9 +143,10 @@ def _imported(where: str) -> ModuleType:
 
 def _is_users(module: ModuleType | None) -> bool:
     """Whether it is a script of the user's rather than an installed library."""
-    file = getattr(module, "__file__", None)
-    installed = map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))
-    return file is not None and not any(map(Path(file).is_relative_to, installed))
+    if (file := getattr(module, "__file__", None)) is None:
+        return False
+    is_installed = {"site-packages", "dist-packages"}.intersection(Path(file).parts)
+    return not is_installed and not Path(file).is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def _check_estimator(estimator: Any, space: Space) -> None:
@@ -172,8 +172,19 @@ def _described(value: Any) -> str:
     code = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
     if isinstance(value, Network):
         return code.__qualname__
-    source = ""
-    if code.__module__ == "__main__" or _is_users(inspect.getmodule(code)):
-        with suppress(OSError, TypeError):
-            source = inspect.getsource(code)
-    return source + str(plain(value))
+    is_users = code.__module__ == "__main__" or _is_users(inspect.getmodule(code))
+    return (_source(code) if is_users else "") + str(plain(value))
+
+
+def _source(code: Any) -> str:
+    """Python keeps no source for a notebook's classes, so their compiled methods stand in."""
+    try:
+        return inspect.getsource(code)
+    except (OSError, TypeError):
+        members = vars(code).values() if inspect.isclass(code) else [code]
+        return "".join(_compiled(one.__code__) for one in members if inspect.isfunction(one))
+
+
+def _compiled(code: CodeType) -> str:
+    constants = [_compiled(one) if inspect.iscode(one) else one for one in code.co_consts]
+    return repr([code.co_code, code.co_names, constants])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from heldout.selection.context import Context
-from heldout.selection.encoding.texts import string_kind
+from heldout.selection.encoding.strings import string_kind
 from heldout.selection.history import Tried, best_first
 from heldout.selection.learners.base import Learner, Shape
 from heldout.selection.learners.without_trend import NO_TREND, ignores_trend

@@ -167,7 +167,7 @@ class Selection(Result, frozen=True, kw_only=True):
             ["tried", f"{tried}, {self.seconds:.1f} s"],
             ["validation", f"{name} {self.validation}; {way} is better"],
         ]
-        if self.corrected is not None:
+        if self.corrected is not None and self.looks > 1:
             luck = f"without the luck of being the best of {self.looks:,}"
             facts.append(["corrected", f"{number(self.corrected)}, {luck}"])
         if baseline is not None:

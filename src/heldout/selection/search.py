@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from importlib.util import find_spec
-from os import cpu_count
 from typing import TYPE_CHECKING, Any
+
+from joblib import cpu_count
 
 from heldout.errors import InputError
 from heldout.results import Progress, no_progress
@@ -74,7 +75,7 @@ def _pool_on(
     executor: Executor | str, problem: Problem, own: Sequence[OwnModel], workers: int | None
 ) -> Pool:
     if not isinstance(executor, str):
-        slots = workers or getattr(executor, "_max_workers", None) or cpu_count() or 1
+        slots = workers or getattr(executor, "_max_workers", None) or cpu_count()
         return Pool(problem, own, [Lane(executor, slots)])
     if find_spec("distributed") is None:
         raise InputError("--scheduler needs Dask. Install it with: pip install '.[dask]'")

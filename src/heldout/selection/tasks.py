@@ -1,7 +1,10 @@
 """The unit of work, one candidate on one fold, and what comes of it."""
 
+import pickle
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import cloudpickle
 
 from heldout.selection.problem import Array
 from heldout.selection.results import Candidate
@@ -35,3 +38,11 @@ class Outcome:
     fit: "Fit | None" = None
     predictions: Array | None = None
     error: str | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The standard library's executors cannot send back a class from a script or notebook."""
+        return _outcome_from, (cloudpickle.dumps(vars(self)),)
+
+
+def _outcome_from(pickled: bytes) -> Outcome:
+    return Outcome(**pickle.loads(pickled))

@@ -6,7 +6,7 @@ from scipy.special import expit
 from heldout.scoring.catalogue import METRICS
 from heldout.scoring.evaluation import Predictions, constant_predictions, metric_value
 from heldout.scoring.inputs import INDEPENDENT
-from heldout.selection.diagnosis.curse import correct
+from heldout.selection.diagnosis.curse import Contest
 from heldout.tables.target import Target
 
 BINARY = Target(name="y", task="binary", classes=("0", "1"), positive="1")
@@ -37,5 +37,6 @@ def contest(metric, target, truth, candidates, units=INDEPENDENT, **options):
     values = np.array([metric_value(metric, target, truth, each) for each in candidates], float)
     winner = int(np.nanargmax(values if METRICS[metric].higher_is_better else -values))
     baseline = constant_predictions(target, truth, len(truth))
-    correction = correct(metric, target, truth, candidates, winner, baseline, units, **options)
+    winner_first = [candidates[winner], *candidates[:winner], *candidates[winner + 1 :]]
+    correction = Contest(target, truth, winner_first, baseline, units, **options).correction(metric)
     return winner, values[winner], correction

@@ -7,7 +7,7 @@ from sklearn.metrics import mean_absolute_error, roc_auc_score
 
 from heldout.scoring.catalogue import METRICS
 from heldout.scoring.evaluation import Predictions, Units, metric_value
-from heldout.selection.diagnosis.curse import correct
+from heldout.selection.diagnosis.curse import Contest
 from heldout.tables.target import Target
 from tests.selection.diagnosis.contests import BINARY, NUMBERS, contest, guesses, labels, target_for
 
@@ -107,7 +107,7 @@ def test_a_rival_with_one_wild_prediction_does_not_drag_the_winner_down(wild):
     truth = labels(NUMBERS, 200, random)
     winner = Predictions(truth + 0.3 * random.normal(size=200))
     rival = Predictions(np.append(wild, (truth + 0.28 * random.normal(size=200))[1:]))
-    correction = correct("mae", NUMBERS, truth, [winner, rival], 0, Predictions(np.zeros(200)))
+    correction = Contest(NUMBERS, truth, [winner, rival], Predictions(0 * truth)).correction("mae")
     assert correction.value == pytest.approx(metric_value("mae", NUMBERS, truth, winner))
 
 

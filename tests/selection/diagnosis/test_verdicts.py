@@ -9,7 +9,7 @@ from heldout.errors import InputError
 from heldout.results import from_stored, to_stored
 from heldout.scoring.evaluation import Predictions, constant_predictions, evaluate
 from heldout.scoring.results import Estimate
-from heldout.selection.diagnosis.curse import correct
+from heldout.selection.diagnosis.curse import Contest
 from heldout.selection.diagnosis.results import Correction, Explanation, LearningCurve
 from heldout.selection.diagnosis.verdicts import after_test, diagnose
 from heldout.selection.training.monitor import Monitor
@@ -35,7 +35,7 @@ def explained(model, train, validation, train_dev=None, metric="rmse", **options
     guess = constant_predictions(NUMBERS, train[1], len(y))
     return diagnose(
         metric,
-        correct(metric, NUMBERS, y, [Predictions(model.predict(X))], 0, guess),
+        Contest(NUMBERS, y, [Predictions(model.predict(X))], guess).correction(metric),
         train=estimate(train),
         validation=estimate(validation),
         train_dev=train_dev and estimate(train_dev),

@@ -1,14 +1,19 @@
+import multiprocessing
 import os
+import pickle
 import subprocess
 import sys
 import time
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.naive_bayes import GaussianNB
 
 from heldout.errors import InputError
+from heldout.selection.fitter import Fitter
 from heldout.selection.own import OwnModel
 from heldout.selection.results import Candidate
 from heldout.selection.tasks import Task
@@ -76,6 +81,42 @@ def test_a_crashing_model_takes_only_its_process_down(local):
     finally:
         pool.close()
     assert "process died" in outcomes[0].error and outcomes[1].error is None
+
+
+def test_a_class_with_no_importable_name_comes_back_through_plain_pickle(local):
+    class Mine(GaussianNB):
+        pass
+
+    outcome = Fitter(local[0], [OwnModel(Mine())]).run(Task(Candidate("Mine", {}), 0))
+    assert isinstance(pickle.loads(pickle.dumps(outcome)).model.predictor.estimator, Mine)
+
+
+def test_a_daemon_process_fits_in_threads(local, monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    with closing(LocalPool(local[0], [], workers=2, apart=True)) as pool:
+        assert [lane.slots for lane in pool.lanes] == [2]
+
+
+UNGUARDED = """
+import os
+from heldout.selection.workers.local import LocalPool
+from tests.selection.problems import curved
+
+print("once", flush=True)
+pool = LocalPool(curved(60), [], workers=2, apart=True)
+pool.lanes[1].started.result()
+os._exit(0)
+"""
+
+
+def test_a_worker_does_not_run_the_script_again_and_ends_with_it(tmp_path, pytestconfig):
+    (script := tmp_path / "script.py").write_text(UNGUARDED, encoding="utf-8")
+    environment = {**os.environ, "PYTHONPATH": str(pytestconfig.rootpath)}
+    # The worker shares the script's pipe, which is read until both have ended.
+    said = subprocess.check_output(
+        [sys.executable, script], stderr=subprocess.STDOUT, env=environment, timeout=300
+    )
+    assert said.count(b"once") == 1
 
 
 def test_a_model_too_slow_for_the_budget_is_left_behind():

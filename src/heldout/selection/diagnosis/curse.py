@@ -10,7 +10,6 @@ from statistics import NormalDist
 
 import numpy as np
 
-from heldout.errors import InputError
 from heldout.phrases import Phrase
 from heldout.scoring.catalogue import METRICS
 from heldout.scoring.comparison import paired_difference
@@ -36,54 +35,45 @@ _CLOSE_RIVALS = 10
 _FEWEST_UNITS = 6
 
 
-def correct(
-    metric: str,
-    target: Target,
-    truth: Array,
-    candidates: Sequence[Predictions],
-    winner: int,
-    baseline: Predictions,
-    units: Units = INDEPENDENT,
-    *,
-    other_looks: int = 0,
-    seed: int = 0,
-) -> Correction:
-    """`candidates` all predict the same rows. `other_looks` counts those that saw these rows
-    too, but whose predictions are not at hand."""
-    contest = _Contest(target, truth, candidates, winner, baseline, units, other_looks, seed)
-    outcome = contest.measure(metric, candidates[winner])
-    if isinstance(outcome, Phrase):
-        raise InputError(f"The winner has no {METRICS[metric].display} to correct. {outcome}")
-    luck = contest.luck(metric, outcome)
-    if metric not in GUESSABLE:
-        beats = contest.beats_baseline(metric, outcome, luck)
-    elif isinstance(skill := contest.measure(_SKILL, candidates[winner]), Measured):
-        beats = contest.beats_baseline(_SKILL, skill, contest.luck(_SKILL, skill))
-    else:
-        beats = None
-    return Correction(
-        value=outcome.value - _sign(metric) * luck,
-        candidates=len(candidates) + other_looks,
-        baseline=metric_value(metric, target, truth, baseline, units.weight),
-        beats_baseline=beats,
-    )
-
-
 @dataclass(frozen=True)
-class _Contest:
+class Contest:
+    """Candidates that all predicted the same rows. The first is the winner."""
+
     target: Target
     truth: Array
     candidates: Sequence[Predictions]
-    winner: int
     baseline: Predictions
-    units: Units
-    other_looks: int
-    seed: int
+    units: Units = INDEPENDENT
+    other_looks: int = 0
+    """Candidates that saw these rows too, but whose predictions are not at hand."""
+    seed: int = 0
 
-    def measure(self, metric: str, predictions: Predictions) -> Measured | Phrase:
+    def correction(self, metric: str) -> Correction | None:
+        """None where the winner's score is undefined."""
+        score = self._measure(metric, self.candidates[0])
+        if isinstance(score, Phrase):
+            return None
+        luck = self._luck(metric, score)
+        if metric not in GUESSABLE:
+            beats = self._beats_baseline(metric, score, luck)
+        elif isinstance(skill := self._measure(_SKILL, self.candidates[0]), Measured):
+            beats = self._beats_baseline(_SKILL, skill, self._luck(_SKILL, skill))
+        else:
+            beats = None
+        return Correction(
+            value=score.value - _sign(metric) * luck,
+            candidates=len(self.candidates) + self.other_looks,
+            baseline=self._baseline_score(metric),
+            beats_baseline=beats,
+        )
+
+    def _baseline_score(self, metric: str) -> float | None:
+        return metric_value(metric, self.target, self.truth, self.baseline, self.units.weight)
+
+    def _measure(self, metric: str, predictions: Predictions) -> Measured | Phrase:
         return measure(metric, Sample(self.target, self.truth, predictions, self.units.weight))
 
-    def luck(self, metric: str, winner: Measured) -> float:
+    def _luck(self, metric: str, winner: Measured) -> float:
         """By how much the winner's score flatters it; never below zero."""
         sign, rows, design = _sign(metric), len(self.truth), Design.of(self.units)
         unit, error = loosest_unit(design, winner, rows)
@@ -106,13 +96,13 @@ class _Contest:
         return float(luck if worst is None else min(luck, abs(winner.value - worst)))
 
     def _rivals(self, metric: str, winner: Measured, reach: float) -> Iterator[Measured]:
-        for index, predictions in enumerate(self.candidates):
-            rival = None if index == self.winner else self.measure(metric, predictions)
+        for at in range(1, len(self.candidates)):
+            rival = self._measure(metric, self.candidates[at])
             if isinstance(rival, Measured) and _sign(metric) * (winner.value - rival.value) < reach:
                 yield rival
 
-    def beats_baseline(self, metric: str, winner: Measured, luck: float) -> bool | None:
-        pair = [self.candidates[self.winner], self.baseline][:: _sign(metric)]
+    def _beats_baseline(self, metric: str, winner: Measured, luck: float) -> bool | None:
+        pair = [self.candidates[0], self.baseline][:: _sign(metric)]
         lead = paired_difference(metric, self.target, self.truth, pair[0], pair[1], self.units)
         if lead.value is None:
             return None
@@ -129,7 +119,7 @@ class _Contest:
         The paired interval grows many times wider when one row or one season dominates. That is
         fair to the size of a lead, but would deny that a good model has any.
         """
-        baseline, rows = self.measure(metric, self.baseline), len(self.truth)
+        baseline, rows = self._measure(metric, self.baseline), len(self.truth)
         unit, _ = loosest_unit(Design.of(self.units), winner, rows)
         resampler = Resampler(unit, rows, self.units.weight, self.seed)
         ours = resampler.bundled(winner)
@@ -143,7 +133,7 @@ class _Contest:
         """Take the unseen candidates for more close rivals, but never go below the baseline."""
         seen = len(self.candidates)
         luck = spread * (_expected_best(seen + self.other_looks) - _expected_best(seen))
-        floor = metric_value(metric, self.target, self.truth, self.baseline, self.units.weight)
+        floor = self._baseline_score(metric)
         return min(luck, max(fair - _sign(metric) * (floor or 0.0), 0.0))
 
 

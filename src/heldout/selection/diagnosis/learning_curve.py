@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from heldout.phrases import Phrase, say
 from heldout.scoring.catalogue import METRICS
@@ -12,13 +11,12 @@ from heldout.scoring.evaluation import Predictions, constant_predictions, metric
 from heldout.scoring.results import Estimate
 from heldout.selection.diagnosis.gaps import shortfall
 from heldout.selection.diagnosis.results import LearningCurve
+from heldout.selection.problem import Array, Positions
 from heldout.selection.training.loop import is_past
-from heldout.selection.training.rows import Labels
 from heldout.splitting.structure import Structure
 from heldout.tables.hashing import mix
 from heldout.tables.target import Target
 
-Positions = NDArray[np.intp]
 Predict = Callable[[Positions], Predictions]
 
 _SHARES = (0.125, 0.25, 0.5)
@@ -32,7 +30,7 @@ _WORTHWHILE_GAIN, _SLIGHT_GAIN = 0.02, 0.05
 def learning_curve(
     metric: str,
     target: Target,
-    labels: Labels,
+    labels: Array,
     structure: Structure,
     train_rows: Positions,
     held_rows: Positions,
@@ -77,7 +75,7 @@ def learning_curve(
 
 
 def nested_subsets(
-    structure: Structure, labels: Labels, rows: Positions, classes: bool, seed: int
+    structure: Structure, labels: Array, rows: Positions, classes: bool, seed: int
 ) -> list[Positions]:
     """Growing samples of `rows`: the latest times, or whole groups, or else each class's share.
 
@@ -93,7 +91,7 @@ def nested_subsets(
     ]
 
 
-def _order_of_joining(structure: Structure, classes: Labels | None, seed: int) -> Labels:
+def _order_of_joining(structure: Structure, classes: Array | None, seed: int) -> Array:
     """A number a row; rows with equal numbers join together."""
     if structure.time is not None:
         return -structure.time
@@ -106,7 +104,7 @@ def _order_of_joining(structure: Structure, classes: Labels | None, seed: int) -
     return _spread_by_class(chance, classes)
 
 
-def _spread_by_class(chance: NDArray[np.uint64], classes: Labels | None) -> Labels:
+def _spread_by_class(chance: Array, classes: Array | None) -> Array:
     """Each unit's rank within its class as a share, so that every class is in from the start."""
     classes = np.zeros(len(chance), np.intp) if classes is None else classes
     counts = np.bincount(classes)

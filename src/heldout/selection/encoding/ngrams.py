@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from heldout.selection.encoding.strings import LONGEST_TEXT
 from heldout.selection.problem import Array
 
 _BITS = 20
 BUCKETS = 1 << _BITS
-_LONGEST_TEXT = 4000
 # Pieces of words help with short, noisy texts. A long one has words enough.
 _SPELT_OUT = 200
 _CHARACTERS_AT_ONCE = 500_000
@@ -24,7 +24,7 @@ _SPACE = 32
 
 def hashed_ngrams(texts: pl.Series) -> sparse.csr_array:
     """A row for each text, with 1 + log(count) in the bucket of each n-gram that it holds."""
-    heads = texts.cast(pl.String).fill_null("").str.head(_LONGEST_TEXT)
+    heads = texts.cast(pl.String).fill_null("").str.head(LONGEST_TEXT)
     padded = " " + heads.str.normalize("NFKC").str.to_lowercase() + " "
     lengths = padded.str.len_chars().to_numpy().astype(np.int64)
     cuts = np.flatnonzero(np.diff(np.cumsum(lengths) // _CHARACTERS_AT_ONCE)) + 1

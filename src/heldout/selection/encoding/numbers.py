@@ -100,17 +100,10 @@ def readings_of(source: Source, name: str, dtype: pl.DataType) -> list[Reading]:
     """For a column of anything but strings; none if it only numbers the rows."""
     if dtype != pl.Datetime:
         return [] if dtype == pl.Float64 and _is_row_number(source, name) else [(name, "value")]
-    times = _floats(source.column(name).drop_nulls().dt.epoch("us"))
+    times = _read(source, name, "time")
+    times = times[~np.isnan(times)]
     days = np.ptp(times) / _MICROSECONDS_A_DAY if len(times) else 0
     return [(name, how) for how, needed in _DAYS_NEEDED.items() if days >= needed]
-
-
-def read(source: Source, name: str, how: str = "value") -> Array:
-    if how != "value":
-        return _floats(_READINGS[how](source.column(name)))
-    # NumPy picks rows many times faster than Polars starts to, which tells on a wide table.
-    values = _floats(source.table.get_column(name))
-    return values if source.rows is None else values[source.rows]
 
 
 def holds_numbers(column: pl.Series) -> bool:
@@ -127,20 +120,22 @@ def _is_row_number(source: Source, name: str) -> bool:
     """
     if not _ID_NAME.search(_CAMEL_HUMP.sub(" ", name).lower()):
         return False
-    values = read(source, name)
+    values = source.floats(name)
     is_dense = np.ptp(values) < 10 * len(values) and (values == np.round(values)).all()
     return bool(is_dense) and len(np.unique(values)) == len(values)
 
 
-def _floats(column: pl.Series) -> Array:
-    return (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
+def _read(source: Source, name: str, how: str) -> Array:
+    if how == "value":
+        return source.floats(name)
+    return _READINGS[how](source.column(name)).cast(pl.Float64).to_numpy()
 
 
 def _blocks(source: Source, readings: list[Reading]) -> Iterator[tuple[Array, Array]]:
     """Some positions among the readings, and a line of values for each. Infinities become NaN."""
     size = _CELLS_AT_ONCE // (len(source) + 1) + 1
     for start in range(0, len(readings), size):
-        values = np.array([read(source, *reading) for reading in readings[start : start + size]])
+        values = np.array([_read(source, *one) for one in readings[start : start + size]])
         values[np.isinf(values)] = np.nan
         yield start + np.arange(len(values)), values
 

@@ -6,13 +6,16 @@ import polars as pl
 from scipy import sparse
 
 from heldout.selection.encoding.ngrams import hashed_ngrams
-from heldout.selection.problem import Positions
+from heldout.selection.problem import Array, Positions
+
+_MOST_ROWS_KEPT = 10_000
 
 
 @dataclass(frozen=True)
 class Source:
     table: pl.DataFrame
     rows: Positions | None = None
+    _floats: dict[str, Array] = field(default_factory=dict)
     _ngrams: dict[str, sparse.csr_array] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -25,6 +28,14 @@ class Source:
         """Under another name, since Polars takes one such as `^a$` for a pattern."""
         column = self.table.get_column(name).alias("values")
         return column if self.rows is None else column.gather(self.rows)
+
+    def floats(self, name: str) -> Array:
+        """On a wide table Polars' cost for each call tells, so NumPy picks the rows."""
+        if (values := self._floats.get(name)) is None:
+            values = self.table.get_column(name).cast(pl.Float64).to_numpy()
+            if len(values) <= _MOST_ROWS_KEPT:
+                self._floats[name] = values
+        return values if self.rows is None else values[self.rows]
 
     def ngrams(self, name: str) -> sparse.csr_array:
         """Hashing learns nothing from the rows, so all folds share one pass over the table."""

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -13,7 +14,6 @@ from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from heldout.errors import InputError
-from heldout.selection.encoding.numbers import read
 from heldout.selection.features import Views
 from heldout.selection.learners.base import Fit, FitJob, SeenClasses, Shape
 from heldout.selection.learners.hidden_splits import ROW_INDEX, TrainingRows, obeying
@@ -88,6 +88,7 @@ class OwnEstimator:
         index = pd.RangeIndex(len(train.labels), name=ROW_INDEX)
         labels = pd.Series(seen.compact(train.labels), index, name=job.target.name)
         estimator.fit(_given(train.views, reads).set_axis(index), labels)
+        _check_pickles(estimator)
         return Fit(EstimatorPredictor(estimator, reads, seen))
 
 
@@ -99,6 +100,13 @@ def _check_kind(estimator: Any, job: FitJob) -> None:
             f"It predicts {predicts}, and the task is {job.target.task}. "
             "Give the other kind of model, or name the right task with --task."
         )
+
+
+def _check_pickles(estimator: Any) -> None:
+    try:
+        cloudpickle.dumps(estimator, buffer_callback=lambda array: None)  # Arrays are not copied.
+    except Exception as error:
+        raise InputError(f"Once fitted it cannot be pickled, and so not kept: {error}.") from error
 
 
 def _parts(estimator: Any) -> list[Any]:
@@ -164,7 +172,7 @@ def _numbers(views: Views) -> Any:
     taken = set(names)
     for at, (column, how) in enumerate(numbers.readings):
         if how == "value":
-            values = read(views.source, column)
+            values = views.source.floats(column)
             matrix[:, at] = np.where(np.isfinite(values), values, numbers.centre[at])
             name = _AWKWARD.sub("_", column)
             names[at] = name if name == column and name not in taken else f"{name}_{at}"

@@ -15,9 +15,16 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import _safe_indexing as take
 
 from heldout.errors import InputError
-from heldout.selection.inner_splits import inner_folds, stopping_rows
-from heldout.selection.learners.library_stopping import fit_stopping, stops_early, without_stopping
+from heldout.selection.inner_splits import inner_folds
+from heldout.selection.learners.library_stopping import (
+    fit_stopping,
+    names_stopping_rounds,
+    stops_early,
+    without_stopping,
+)
 from heldout.selection.problem import Array, Positions
+from heldout.splitting.holdout import inner_holdout
+from heldout.splitting.strata import strata_of
 from heldout.splitting.structure import Structure
 
 ROW_INDEX = "heldout_row"
@@ -63,11 +70,11 @@ class TrainingRows:
     def holdout(self, X: Any, y: Any, share: float) -> tuple[Positions, Positions]:
         """Rows to fit on and to stop on; none of the latter if they cannot be cut honestly."""
         rows = self.positions(X, y)
-        if not self.are_tied and rows is None:
-            return stopping_rows(Structure.plain(len(y)), np.asarray(y), share, self.seed)
-        if rows is None:
+        if rows is None and self.are_tied:
             return np.arange(len(y)), np.arange(0)
-        return stopping_rows(self.structure.take(rows), self.labels[rows], share, self.seed)
+        structure = Structure.plain(len(y)) if rows is None else self.structure.take(rows)
+        labels = np.asarray(y) if rows is None else self.labels[rows]
+        return inner_holdout(structure, strata_of(labels, None), share, self.seed)
 
 
 @dataclass(frozen=True)
@@ -181,7 +188,7 @@ def _is_part(value: Any) -> bool:
 
 def _obeying(part: Any, rows: TrainingRows) -> Any:
     params = part.get_params(deep=False)
-    if params.get("early_stopping_rounds") or params.get("early_stopping_round"):
+    if names_stopping_rounds(part):
         return _StopsOnOurRows(part, rows)
     if not rows.are_tied:
         return part
@@ -194,11 +201,10 @@ def _obeying(part: Any, rows: TrainingRows) -> Any:
         return _obeying(CalibratedClassifierCV(plain, ensemble=False), rows)
     if "cv" in params and not isinstance(params["cv"], str):
         part.set_params(cv=InnerFolds(rows, _fold_count(params["cv"])))
-        if rows.structure.time is not None and isinstance(part, CalibratedClassifierCV):
+        in_time = rows.structure.time is not None
+        if in_time and isinstance(part, CalibratedClassifierCV):
             part.set_params(ensemble=True)
-        if rows.structure.time is not None and isinstance(
-            part, StackingClassifier | StackingRegressor
-        ):
+        if in_time and isinstance(part, StackingClassifier | StackingRegressor):
             return _StacksForward(part, rows)
     return part
 

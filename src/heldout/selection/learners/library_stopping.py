@@ -15,10 +15,15 @@ _ROUNDS = ("early_stopping_rounds", "early_stopping_round")
 _AUTOMATIC_FROM = 10_000
 
 
+def names_stopping_rounds(estimator: Any) -> bool:
+    """As LightGBM and XGBoost do, which then fail unless they are handed rows to stop on."""
+    return any(map(estimator.get_params(deep=False).get, _ROUNDS))
+
+
 def stops_early(estimator: Any, rows: int) -> bool:
-    params = estimator.get_params(deep=False)
-    if any(params.get(name) for name in _ROUNDS):
+    if names_stopping_rounds(estimator):
         return True
+    params = estimator.get_params(deep=False)
     if params.get("validation_fraction") is None:
         return False
     switch = params.get("early_stopping", params.get("n_iter_no_change"))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -39,8 +39,8 @@ class OwnNetwork:
     """A user's network, tried first as it was given."""
 
     network: Network
-    searched: Space = field(default_factory=dict)
-    fingerprint: str | None = None
+    searched: Space
+    fingerprint: str
 
     def portfolio(self, shape: Shape) -> list[Params]:
         return [{}]

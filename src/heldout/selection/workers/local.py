@@ -1,9 +1,10 @@
 """All the cores of this machine, one fit to each."""
 
-import os
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
+from multiprocessing import Pipe, current_process
 from threading import Thread
 from typing import Any
 
@@ -13,7 +14,7 @@ from heldout.selection.own import OwnModel
 from heldout.selection.problem import Problem
 from heldout.selection.tasks import Outcome
 from heldout.selection.workers.pool import Lane, Pool
-from heldout.selection.workers.remote import install, serve_quietly
+from heldout.selection.workers.remote import install, start_local_worker
 
 # Past this, fits spend their time outside Python, and threads can share one copy of the rows.
 _MOST_CELLS_FOR_PROCESSES = 5_000_000
@@ -36,9 +37,10 @@ class LocalPool(Pool):
         slots = workers or min(cpu_count(), max(_MOST_CELLS_AT_ONCE // cells, 2))
         self.threads = 1 if workers else max(cpu_count() // slots, 1)
         in_threads = slots
-        if apart and cells <= _MOST_CELLS_FOR_PROCESSES:
+        # A worker of the user's own `multiprocessing.Pool` may start no processes.
+        if apart and cells <= _MOST_CELLS_FOR_PROCESSES and not current_process().daemon:
             in_threads = 0 if own_models else 1
-        self._threads = _Threads()
+        self._threads, self._lifeline = _Threads(), Pipe(duplex=False)
         self.lanes = [Lane(self._threads, in_threads)]
         self.lanes += [self._process() for _ in range(slots - in_threads)]
 
@@ -62,17 +64,21 @@ class LocalPool(Pool):
     def close(self) -> None:
         for lane in self.lanes[1:]:
             _end(lane)
+        for end in self._lifeline:
+            end.close()
         self._threads.join(0.2)
 
     def _process(self) -> Lane:
         executor = ProcessPoolExecutor(
-            1, initializer=serve_quietly, initargs=(os.getpid(),), env=_ONE_THREAD
+            1, initializer=start_local_worker, initargs=self._lifeline[:1], env=_ONE_THREAD
         )
         return Lane(executor, 1, executor.submit(install, self.token, self.payload))
 
 
 def _end(lane: Lane) -> None:
-    lane.executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+    # Where neither psutil nor pgrep is installed, loky warns that it can kill only the worker.
+    with warnings.catch_warnings(action="ignore"):
+        lane.executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
 
 
 class _Threads(Executor):

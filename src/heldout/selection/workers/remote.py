@@ -4,15 +4,16 @@ import os
 import pickle
 import signal
 import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from heldout.selection.tasks import Outcome, Task
 from heldout.selection.workers.settings import fitting_settings
 
 if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
     from heldout.selection.fitter import Fitter
 
 FITTERS: dict[str, "Fitter"] = {}
@@ -54,14 +55,17 @@ def run_task(token: str, task: Task, payload: bytes | None = None) -> Outcome | 
         return fitter.run(task)
 
 
-def serve_quietly(parent: int) -> None:
-    """For a local process: leave Ctrl-C and the results' stream to the parent, and end with it."""
+def start_local_worker(lifeline: "Connection") -> None:
+    """Leave Ctrl-C and the results' stream to the parent, and end with it.
+
+    The parent holds the other end of `lifeline`, which closes however the parent ends.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
