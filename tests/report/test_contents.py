@@ -98,6 +98,11 @@ def test_the_methods_tell_the_split_apart_from_what_came_after(written):
     assert "later added" not in section(written(STUDY), "methods")
 
 
+def test_the_methods_say_when_the_test_rows_were_given_apart(written):
+    assert "separate source" in section(written(replace(STUDY, two_sources=True)), "methods")
+    assert "separate source" not in written(STUDY)
+
+
 def test_a_model_refitted_after_its_test_is_not_said_to_be_tested():
     assert "earlier fit" in document_of(with_events("select", "test", "refit")).answer.label
     assert "earlier fit" not in document_of(with_events("select", "refit", "test")).answer.label
@@ -193,6 +198,13 @@ def test_a_stand_alone_audit_shows_and_names_the_pictures_that_are_still_there(w
     pair = (Example("train", 1, {}, str(tmp_path / "cat.png")), Example("test", 1, {}, "gone.png"))
     page = written(Audit((replace(records.finding(), examples=(pair,)),)))
     assert page.count("<img") == 1 and f"{tmp_path.name}/cat.png" in page
+
+
+def test_a_study_reads_no_path_that_its_stored_audit_names(written, tmp_path):
+    Image.new("L", (20, 30)).save(tmp_path / "private.png")
+    examples = ((Example("train", 1, {}, str(tmp_path / "private.png")),),)
+    audit = Audit((replace(records.finding(), examples=examples),))
+    assert "<img" not in written(replace(STUDY, audit=audit))
 
 
 def test_a_bare_split_has_a_report(written):

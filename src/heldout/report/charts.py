@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from heldout.display import Words
-from heldout.report.document import Plot, Point, Range, Series, Tick
+from heldout.report.document import Noted, Plot, Point, Range, Series, Tick
+from heldout.report.words import with_interval
 from heldout.scoring.results import Estimate
 
 MOST_POINTS = 300
@@ -108,6 +109,13 @@ def drawn(estimate: Estimate, on: Axis, colour: str, reference: float | None = N
 
     low, high = (None if end is None else on.place(end) for end in (estimate.low, estimate.high))
     return Range(mark(estimate.value), low, high, mark(reference), colour)
+
+
+def estimate_cells(
+    estimate: Estimate, on: Axis, colour: str, reference: float | None = None
+) -> tuple[Noted, Range]:
+    """An estimate in figures, and beside it as a picture."""
+    return with_interval(estimate), drawn(estimate, on, colour, reference)
 
 
 def _span(values: Iterable[float | None]) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from heldout.phrases import Phrase, say
 from heldout.report import words
 from heldout.report.document import Document, Section
 from heldout.report.record import StudyRecord
-from heldout.report.sections import answer, exams, scores
+from heldout.report.sections import answer, exams, rivals, scores
 from heldout.report.sections.diagnosis import diagnosis_section
 from heldout.report.sections.findings import findings_section
 from heldout.report.sections.forward import forward_section
@@ -70,8 +70,8 @@ def _score(score: Score) -> Document:
 
 def _comparison(comparison: Comparison) -> Document:
     title, first = say("Models compared"), next(iter(comparison.scores.values()))
-    blocks = scores.comparison_blocks(comparison, "train")
-    blocks += scores.model_folds(comparison.scores, "train")
+    blocks = rivals.comparison_blocks(comparison, "train")
+    blocks += rivals.model_folds(comparison.scores, "train")
     section = Section("comparison", title, blocks, scores.score_terms(first))
     return Document(title, _scored(first), answer.of_comparison(comparison), [section])
 

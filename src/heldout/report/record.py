@@ -124,6 +124,8 @@ class StudyRecord(Struct, frozen=True, kw_only=True):
     target: Target | None
     roles: Roles
     options: SplitOptions
+    two_sources: bool = False
+    """Whether the test rows were given apart, with --test-data."""
     parts: dict[str, PartSummary]
     timeline: Timeline | None
     audit: Audit | None

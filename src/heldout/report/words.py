@@ -41,6 +41,10 @@ def part_name(part: str) -> Words:
     return PART_NAMES.get(part, part)
 
 
+def row_name(part: str, row: int) -> Phrase:
+    return say("{part}, row {row}", part=part_name(part), row=str(row))
+
+
 def learner_name(name: str) -> Words:
     return term(name) if name in BUILT_IN_MODELS else name
 

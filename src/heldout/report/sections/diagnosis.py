@@ -3,7 +3,7 @@
 from heldout.display import Words
 from heldout.phrases import say
 from heldout.report import words
-from heldout.report.charts import axis, drawn, path, plot, scale
+from heldout.report.charts import axis, estimate_cells, path, plot, scale
 from heldout.report.document import (
     Aside,
     Block,
@@ -51,12 +51,8 @@ def _stage_name(stage: Stage) -> Words:
 def _levels(explanation: Explanation) -> Table:
     estimates = {one.stage: Estimate(one.value, one.low, one.high) for one in explanation.levels}
     on = scale(estimates.values())
-    rows: list[list[Cell]] = [
-        [
-            Noted(_stage_name(stage), colour=stage),
-            words.with_interval(estimate),
-            drawn(estimate, on, stage),
-        ]
+    rows = [
+        (Noted(_stage_name(stage), colour=stage), *estimate_cells(estimate, on, stage))
         for stage, estimate in estimates.items()
     ]
     return Table("lrp", [say("Scored on"), words.metric_name(explanation.metric), ""], rows)

@@ -5,7 +5,7 @@ from heldout.phrases import say
 from heldout.report import words
 from heldout.report.document import Block, Hint, Section, Text
 from heldout.report.record import Sitting, StudyRecord
-from heldout.report.sections import scores
+from heldout.report.sections import rivals, scores
 from heldout.report.sections.training import training_blocks
 from heldout.scoring.results import Estimate
 from heldout.selection.results import Selection
@@ -38,11 +38,11 @@ def outside_section(record: StudyRecord) -> Section | None:
         metric, baseline = latest.headline, latest.baseline[latest.headline].value
         estimates = {n: one.metrics.get(metric, Estimate(None)) for n, one in models.items()}
         lead = say("Scored on the validation rows, the latest first. These are not test scores.")
-        blocks += [Text(lead), *scores.model_blocks(estimates, metric, baseline, "validation")]
+        blocks += [Text(lead), *rivals.model_blocks(estimates, metric, baseline, "validation")]
         if record.selection is None:
             blocks.append(Heading(say("{model} in full", model=words.quoted(name))))
             blocks += scores.score_blocks(models.pop(name), "validation", tunable=True)
-        blocks += scores.model_folds(models, "validation", tunable=True)
+        blocks += rivals.model_folds(models, "validation", tunable=True)
         terms += scores.score_terms(latest)
     if curves := list(record.outside_curves.items())[-_MOST_OUTSIDE_CURVES:]:
         blocks += [block for name, curve in curves for block in training_blocks(name, curve)]
@@ -72,5 +72,5 @@ def sitting_section(sitting: Sitting) -> Section:
     blocks += scores.score_blocks(score, colour)
     if sitting.comparison is not None:
         blocks.append(Heading(say("Models compared")))
-        blocks += scores.comparison_blocks(sitting.comparison, colour)
+        blocks += rivals.comparison_blocks(sitting.comparison, colour)
     return Section("test", title, blocks, ["test", "standing", *scores.score_terms(score)])

@@ -1,37 +1,20 @@
 """The audit's findings, each with its cost, its fix and some of its rows."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
-from pathlib import Path
 
 from heldout.auditing.results import Audit, Cost, Example, Finding
 from heldout.display import Command, Words
 from heldout.phrases import Phrase, number, say
 from heldout.report import words
 from heldout.report.charts import drawn, scale
-from heldout.report.document import (
-    Aside,
-    Block,
-    Card,
-    Cell,
-    Fold,
-    Gallery,
-    Picture,
-    Reason,
-    Section,
-    Table,
-    Text,
-    Tone,
-)
+from heldout.report.document import Aside, Block, Card, Fold, Reason, Section, Table, Text, Tone
+from heldout.report.sections.pictures import gallery
 from heldout.scoring.results import Estimate
 
 UNAUDITED = say("The rows as they now stand have not been audited.")
 _MOST_FINDINGS = 30
 _MOST_EXAMPLES = 4
 _MOST_CELLS = 10
-_THUMBNAIL = (160, 160)
 
 
 def findings_section(
@@ -39,7 +22,7 @@ def findings_section(
 ) -> Section:
     findings = accepted if audit is None else audit.findings
     shown = findings[:_MOST_FINDINGS]
-    blocks: list[Block] = [_card(one, is_among(one, accepted), images or {}) for one in shown]
+    blocks: list[Block] = [_card(one, is_among(one, accepted), images) for one in shown]
     blocks += words.left_out(shown, len(findings))
     if audit is None:
         blocks.append(Text(UNAUDITED))
@@ -54,7 +37,7 @@ def is_among(finding: Finding, others: Sequence[Finding]) -> bool:
     return any((one.code, one.columns) == (finding.code, finding.columns) for one in others)
 
 
-def _card(finding: Finding, accepted: bool, images: Mapping[int, str]) -> Card:
+def _card(finding: Finding, accepted: bool, images: Mapping[int, str] | None) -> Card:
     blocks: list[Block] = [Text(finding.message)]
     if finding.cost is not None:
         blocks += _cost_blocks(finding.cost)
@@ -63,8 +46,8 @@ def _card(finding: Finding, accepted: bool, images: Mapping[int, str]) -> Card:
     else:
         blocks.append(Text(finding.fix))
     examples = finding.examples[:_MOST_EXAMPLES]
-    if gallery := _gallery(examples, images):
-        blocks.append(gallery)
+    if (pictures := gallery(examples, images)).sets:
+        blocks.append(pictures)
     elif examples:
         blocks.append(_example_table(examples))
     if finding.rows:
@@ -82,8 +65,8 @@ def _weight(finding: Finding, accepted: bool) -> tuple[Tone, Phrase]:
 
 def _cost_blocks(cost: Cost) -> list[Block]:
     on = scale([], cost.with_leak, cost.without, 0, 1)
-    rows: list[list[Cell]] = [
-        [title, number(value), drawn(Estimate(value, 0, value), on, colour)]
+    rows = [
+        (title, number(value), drawn(Estimate(value, 0, value), on, colour))
         for title, value, colour in (
             (say("As it stands"), cost.with_leak, "bad"),
             (say("Once mended"), cost.without, "train"),
@@ -96,10 +79,6 @@ def _cost_blocks(cost: Cost) -> list[Block]:
         gap = say("The difference has an interval of {interval}.", interval=ends)
     remark = words.sentences(gap, None if cost.material else say("It is small, or within noise."))
     return [Table("lrp", header, rows), *([Aside(remark)] if remark else [])]
-
-
-def _place(part: str, row: int) -> Phrase:
-    return say("{part}, row {row}", part=words.part_name(part), row=str(row))
 
 
 def _rows_sentence(finding: Finding) -> Phrase:
@@ -116,49 +95,12 @@ def _example_table(examples: Sequence[Sequence[Example]]) -> Table:
     rows = [row for together in examples for row in together[:3]]
     columns = list(dict.fromkeys(name for row in rows for name in row.cells))[:_MOST_CELLS]
     missing = say("(missing)")
-    cells: list[list[Cell]] = [
-        [_place(row.part, row.row), *(row.cells.get(name, "–") or missing for name in columns)]
+    cells: list[list[Words]] = [
+        [words.row_name(row.part, row.row), *(row.cells.get(n, "–") or missing for n in columns)]
         for row in rows
     ]
     header: list[Words] = [say("Example"), *columns]
     return Table("n" + "d" * len(columns), header, cells, sets=len(examples[0][:3]))
-
-
-def _gallery(examples: Sequence[Sequence[Example]], images: Mapping[int, str]) -> Gallery | None:
-    if find_spec("PIL") is None:
-        return None
-    sets = [
-        [
-            Picture(_caption(row, in_study=bool(images)), address)
-            for row in together[:2]
-            if (path := row.picture or images.get(row.row)) and (address := _thumbnail(path))
-        ]
-        for together in examples
-    ]
-    return Gallery([pictures for pictures in sets if pictures]) if any(sets) else None
-
-
-def _caption(example: Example, in_study: bool) -> Phrase:
-    """A study's pictures go by number: a sealed one's path could name its class folder."""
-    if in_study or example.picture is None:
-        return _place(example.part, example.row)
-    name = "/".join(Path(example.picture).parts[-2:])
-    return say("{first}, {second}", first=words.part_name(example.part), second=name)
-
-
-def _thumbnail(path: str) -> str | None:
-    from PIL import Image, ImageOps
-
-    small = io.BytesIO()
-    try:
-        with Image.open(path) as image:
-            image.thumbnail(_THUMBNAIL)
-            # A new image carries none of the file's comments or other metadata.
-            pixels = ImageOps.exif_transpose(image).convert("RGB")
-            Image.frombytes("RGB", pixels.size, pixels.tobytes()).save(small, "JPEG", quality=75)
-    except (OSError, Image.DecompressionBombError):
-        return None  # The picture has gone since the audit; its row number is still listed.
-    return "data:image/jpeg;base64," + base64.b64encode(small.getvalue()).decode()
 
 
 def _coverage(audit: Audit) -> Fold:

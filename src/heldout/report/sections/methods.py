@@ -61,7 +61,7 @@ def _split(record: StudyRecord) -> list[Phrase]:
     if record.roles.drop:
         dropped = words.listed(map(words.quoted, record.roles.drop), 12)
         told.append(say("Columns left out of the features: {columns}.", columns=dropped))
-    return told + split_rules(record.roles)
+    return told + split_rules(record)
 
 
 def _sizes_at_split(record: StudyRecord) -> Mapping[str, int]:

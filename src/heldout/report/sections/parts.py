@@ -23,17 +23,11 @@ from heldout.report.document import (
     Text,
 )
 from heldout.report.record import PartSummary, StudyRecord, Timeline
-from heldout.tables.roles import Roles
 
 _MOST_CHANGES = 24
 _MOST_CLASSES = 50
 _COLOURED_CLASSES = 6
-_RARER_TERMS = {
-    "train_dev": "train-dev",
-    "purged": "purged",
-    "pending": "forward",
-    "forward": "forward",
-}
+_TERMS_OF_PARTS = {"train_dev": "train-dev", "pending": "forward"}
 
 
 def parts_section(record: StudyRecord) -> Section:
@@ -43,21 +37,21 @@ def parts_section(record: StudyRecord) -> Section:
         "once."
     )
     blocks: list[Block] = [
-        Text(words.sentences(picture, *split_rules(record.roles))),
+        Text(words.sentences(picture, *split_rules(record))),
         Shares(_shares(record.sizes)),
         _size_table(parts),
         *_timeline(record.timeline, record.roles.time),
         *_balance(parts),
         *_changes(record),
     ]
-    others = dict.fromkeys(term for part, term in _RARER_TERMS.items() if part in parts)
-    terms = ["parts", "train", "validation", "test", *others]
-    return Section("parts", say("The parts"), blocks, terms)
+    terms = dict.fromkeys(_TERMS_OF_PARTS.get(name, name) for name in parts)
+    return Section("parts", say("The parts"), blocks, ["parts", *terms])
 
 
-def split_rules(roles: Roles) -> list[Phrase]:
+def split_rules(record: StudyRecord) -> list[Phrase]:
     """What bound the split, in sentences that also suit a paper."""
-    rules = []
+    roles = record.roles
+    rules = [say("The test rows came from a separate source.")] if record.two_sources else []
     keys = words.listed(words.quoted("+".join(key)) for key in roles.groups)
     if roles.known_groups:
         rules.append(

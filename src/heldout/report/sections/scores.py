@@ -1,18 +1,16 @@
-"""A score in full: its metrics beside the baseline, its classes, its slices and its rivals."""
+"""A score in full: its metrics beside the baseline, its curves, its classes and its slices."""
 
 from heldout.display import Heading, Words
 from heldout.phrases import Phrase, number, say
 from heldout.report import words
-from heldout.report.charts import drawn, scale
+from heldout.report.charts import drawn, estimate_cells, scale
 from heldout.report.document import Aside, Block, Cell, Fold, Hint, Table
 from heldout.report.sections.confusion import class_blocks, confusion_blocks
 from heldout.report.sections.curves import score_plots, slider_of
 from heldout.scoring.catalogue import METRICS, leading_metrics
-from heldout.scoring.results import Comparison, Difference, Estimate, Score
+from heldout.scoring.results import Score
 
 _MOST_SLICES = 50
-_MOST_MODELS = 30
-_MOST_IN_FULL = 4
 _UNBOUNDED = ("log_loss", "rmse", "mae")
 
 
@@ -84,60 +82,6 @@ def headline_notes(score: Score) -> list[Phrase]:
     return [note for note in score.notes if score.headline in named(note) or not named(note)]
 
 
-def comparison_blocks(comparison: Comparison, colour: str) -> list[Block]:
-    metric = comparison.metric
-    baseline = next(iter(comparison.scores.values())).baseline[metric].value
-    scores = {name: score.metrics[metric] for name, score in comparison.scores.items()}
-    pairs = comparison.differences[:_MOST_MODELS]
-    on = scale((pair.difference for pair in pairs), 0)
-    header: list[Words] = [say("Pair"), say("Difference"), "", say("Verdict")]
-    rows: list[list[Cell]] = [
-        [
-            _pair_name(pair),
-            words.with_interval(pair.difference),
-            drawn(pair.difference, on, colour, reference=0),
-            _pair_verdict(pair),
-        ]
-        for pair in pairs
-    ]
-    paired = say("Differences are paired on the same rows, and their intervals hold all at once.")
-    return [
-        *model_blocks(scores, metric, baseline, colour),
-        Table("lrpl", header, rows),
-        Aside(paired),
-        *words.left_out(pairs, len(comparison.differences)),
-    ]
-
-
-def model_blocks(
-    scores: dict[str, Estimate], metric: str, baseline: float | None, colour: str
-) -> list[Block]:
-    shown = list(scores.items())[:_MOST_MODELS]
-    on = scale((estimate for _, estimate in shown), baseline)
-    rows: list[list[Cell]] = [
-        [
-            words.model_name(name),
-            words.with_interval(estimate),
-            drawn(estimate, on, colour, baseline),
-        ]
-        for name, estimate in shown
-    ]
-    rows.append([say("Baseline"), words.value(baseline), drawn(Estimate(None), on, "", baseline)])
-    table = Table("lrp", [say("Model"), words.metric_name(metric), ""], rows)
-    return [table, *words.left_out(shown, len(scores))]
-
-
-def model_folds(scores: dict[str, Score], colour: str, *, tunable: bool = False) -> list[Block]:
-    return [
-        Fold(
-            say("{model} in full", model=words.quoted(name)),
-            score_blocks(score, colour, tunable=tunable),
-            printed=False,
-        )
-        for name, score in list(scores.items())[:_MOST_IN_FULL]
-    ]
-
-
 def _metric_row(score: Score, name: str, colour: str) -> list[Cell]:
     estimate, baseline = score.metrics[name], score.baseline[name].value
     top = 1 if name in METRICS and name not in _UNBOUNDED else None
@@ -170,8 +114,7 @@ def _slice_blocks(score: Score, colour: str) -> list[Block]:
         [
             say("(missing)") if one.name is None else one.name,
             words.count(one.rows),
-            words.with_interval(one.metrics[metric]),
-            drawn(one.metrics[metric], on, colour, overall),
+            *estimate_cells(one.metrics[metric], on, colour, overall),
         ]
         for one in slices
     ]
@@ -182,15 +125,3 @@ def _slice_blocks(score: Score, colour: str) -> list[Block]:
         Hint(key),
         *words.left_out(slices, len(score.slices)),
     ]
-
-
-def _pair_name(pair: Difference) -> Phrase:
-    first, second = words.model_name(pair.first), words.model_name(pair.second)
-    return say("{first} minus {second}", first=first, second=second)
-
-
-def _pair_verdict(pair: Difference) -> Phrase:
-    if pair.verdict == "no-better":
-        return say("too close to tell")
-    better = pair.first if pair.verdict == "better" else pair.second
-    return say("{model} is better", model=words.model_name(better))

@@ -26,6 +26,10 @@ from heldout.selection.results import Selection, Standing, settings_text
 
 _MOST_CANDIDATES = 500
 _LEADERS = 8
+_TERMS = (
+    "learner", "parameter", "hyperparameter", "cross-validation", "corrected", "early-stopping",
+    "learning-rate",
+)  # fmt: skip
 
 
 def search_section(selection: Selection) -> Section:
@@ -36,15 +40,8 @@ def search_section(selection: Selection) -> Section:
         *_leaderboard(selection),
     ]
     plots = [*_loss_plots(selection), *rate_plots(selection.training)]
-    terms = [
-        "learner",
-        "parameter",
-        "hyperparameter",
-        *["cross-validation"] * (selection.folds > 1),
-    ]
-    terms += ["corrected", *["early-stopping", "learning-rate"] * bool(plots)]
-    title = say("Choosing the model")
-    return Section("model", title, [*blocks, Plots(plots)] if plots else blocks, terms)
+    blocks += [Plots(plots)] if plots else []
+    return Section("model", say("Choosing the model"), blocks, _TERMS)
 
 
 def search_sentences(selection: Selection) -> list[Phrase]:
@@ -75,7 +72,7 @@ def search_sentences(selection: Selection) -> list[Phrase]:
 
 def _winner(selection: Selection) -> Phrase:
     if selection.winner == "baseline":
-        return say("None of them beat the baseline, so a constant guess was kept.")
+        return say("None could be shown to beat the baseline, so a constant guess was kept.")
     name, members = words.learner_name(selection.winner), selection.recipe.members
     detail: Words = words.shortened(str(selection.recipe), 300)
     if len(members) > 1:
@@ -114,13 +111,13 @@ def _loss_plots(selection: Selection) -> list[Plot]:
         whole = say("The winner's loss during training")
         member = say("Loss during training, for one member of the winner")
         return [loss_plot(selection.curve, whole if len(selection.recipe.members) == 1 else member)]
-    rivals = [
-        (words.learner_name(row.name), row.curve) for row in selection.leaderboard if row.curve
-    ][:1]
-    return [
-        loss_plot(curve, say("A rival's loss during training: {model}", model=name))
-        for name, curve in rivals
-    ]
+    for row in selection.leaderboard:
+        if row.curve is not None:
+            title = say(
+                "A rival's loss during training: {model}", model=words.learner_name(row.name)
+            )
+            return [loss_plot(row.curve, title)]
+    return []
 
 
 def _threshold(threshold: Threshold) -> Phrase:
