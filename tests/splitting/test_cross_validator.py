@@ -219,6 +219,8 @@ def test_the_default_count_shrinks_to_the_groups():
         ({"repeats": 2}, {"time": GROUP}, "only 'k-fold'"),
         ({"time": GROUP}, {}, "name of a time column"),
         ({"group": "g"}, {}, "must be a frame"),
+        ({"group": GROUP}, {}, "name of a group column"),
+        ({"stratify": "site"}, {}, "True or False"),
         ({"horizon": "3 dais"}, {}, "not a duration"),
         ({"task": "regresion"}, {}, "Did you mean"),
         ({}, {"groups": GROUP[:5]}, "one value for each row"),

@@ -151,3 +151,37 @@ def test_a_second_source_needs_labels_and_named_roles():
         split(FRAME[:60], target="y", test_data=FRAME[60:].drop(columns="y"))
     with pytest.raises(InputError, match="give no arrays"):
         split(FRAME[:60], target=Y[:60], test_data=FRAME[60:])
+
+
+def test_columns_may_be_named_by_a_pandas_index_or_by_numbers():
+    listed = split(FRAME, target="y", group=["patient"], drop=["x", "day"]).to_dict()
+    by_index = split(FRAME, target="y", group=FRAME.columns[1:2], drop=FRAME.columns[::2])
+    assert by_index.to_dict() == listed
+    numbered = pd.DataFrame(NUMBERS)
+    by_number = split(numbered, id=0, drop=[1]).to_dict()
+    assert by_number == split(numbered.rename(columns=str), id="0", drop="1").to_dict()
+
+
+def test_an_array_of_the_wrong_length_is_not_taken_for_columns():
+    for wrong in (np.array([0, 1]), np.array([])):
+        with pytest.raises(InputError, match="one value for each row"):
+            split(pd.DataFrame(NUMBERS), group=wrong)
+
+
+@pytest.mark.parametrize("rows", [range(2 * ROWS), TEXTS], ids=["numbers", "texts"])
+@pytest.mark.parametrize("wrap", [list, np.array])
+def test_a_list_with_a_label_for_each_item_is_a_column(rows, wrap):
+    labels = wrap(["no", "yes"] * ROWS)
+    expected = split(pd.Series(rows), target=labels).test
+    assert np.array_equal(split(list(rows), target=labels).test, expected)
+
+
+def test_two_paths_with_two_group_columns_stay_paths(tmp_path):
+    paths = [str(tmp_path / name) for name in ("a.csv", "b.csv")]
+    FRAME[:60].to_csv(paths[0], index=False)
+    FRAME[60:].to_csv(paths[1], index=False)
+    assert len(split(paths, group=["patient", "day"]).test) == 24
+
+
+def test_labels_that_count_as_one_class_are_told():
+    assert "count as one class" in str(split(target=["Yes", "yes", "no"] * 20).notes[-1])

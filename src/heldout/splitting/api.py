@@ -10,10 +10,8 @@ import polars as pl
 from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.phrases import Phrase
-from heldout.splitting.arrays import columns_of, common_length, with_group_arrays, with_time_arrays
 from heldout.splitting.codes import Rows
 from heldout.splitting.contents import structure_of_contents
-from heldout.splitting.naming import open_table, with_roles
 from heldout.splitting.options import (
     Duplicates,
     Duration,
@@ -23,12 +21,21 @@ from heldout.splitting.options import (
     parse_sizes,
 )
 from heldout.splitting.outcome import Outcome, split_rows
+from heldout.splitting.plain_numbers import Frame
 from heldout.splitting.results import Parts
+from heldout.splitting.role_arrays import (
+    columns_of,
+    common_length,
+    needs_keys,
+    with_group_arrays,
+    with_time_arrays,
+)
+from heldout.splitting.role_columns import Pointers, as_pointers, as_table, open_table
 from heldout.splitting.structure import Structure
 from heldout.splitting.tables import TableSplit, split_table, without_row_names
 from heldout.tables.labels import read_labels
-from heldout.tables.options import ReadOptions
-from heldout.tables.roles import Roles, Task, as_names, group_keys
+from heldout.tables.options import GUESS, ReadOptions
+from heldout.tables.roles import Roles, Task, as_names
 from heldout.tables.table import Table
 
 
@@ -43,8 +50,8 @@ def split(
     label_time: Any = None,
     embargo: Duration | None = None,
     stratify: Any = None,
-    id: str | None = None,
-    drop: str | Sequence[str] | None = None,
+    id: Any = None,
+    drop: Any = None,
     task: Task | None = None,
     positive: object = None,
     sizes: str | Sequence[float] | None = None,
@@ -83,44 +90,55 @@ def split(
     )
     given = {"target": target, "group": group, "time": time}
     given |= {"label_time": label_time, "stratify": stratify}
+    dropped = as_pointers(drop)
     if data is None or _is_no_table(data):
-        if test_data is not None or id is not None or drop or near_duplicates:
+        if near_duplicates or test_data is not None or id is not None or dropped:
             raise InputError("id, drop, near_duplicates and test_data need a table to be given.")
         arrays = {role: columns_of(values, role) for role, values in given.items()}
-        structure = _structure_of_rows(data, arrays, duplicates)
-        structure = with_group_arrays(structure, arrays["group"], known_groups)
+        structure = _structure_of_rows(data, arrays, known_groups, duplicates)
         structure = with_time_arrays(
             structure, arrays["time"], arrays["label_time"], horizon, embargo, arrays["target"]
         )
         return _parts(_split_arrays(structure, arrays, options, task, positive))
 
-    read = partial(open_table, given=given, reading=reading or ReadOptions(), id=id)
-    first = read(data)
-    table, names = with_roles(first, given)
-    if test_data is not None and table is not first:
-        raise InputError("With test_data, name columns that both tables have; give no arrays.")
-    labels = names["target"]
-    roles = Roles(
-        target=labels[0] if len(labels) == 1 else None,
-        groups=group_keys(names["group"], table.columns),
-        known_groups=known_groups,
-        time=_one(names["time"]),
-        horizon=duration_text(horizon),
-        label_time=_one(names["label_time"]),
-        embargo=duration_text(embargo),
-        stratify=(*labels, *names["stratify"]),
+    id = None if id is None else str(id)
+    data, pointers, unread = as_table(data, given, id), None, None
+    told = Roles(
         id=id,
-        drop=(*as_names(drop), *(labels if len(labels) > 1 else ())),
+        known_groups=known_groups,
+        horizon=duration_text(horizon),
+        embargo=duration_text(embargo),
     )
-    roles, second = without_row_names(roles, table), None
+    if not (near_duplicates or reading or test_data is not None) and (frame := Frame.of(data)):
+        pointers = Pointers.of(given, dropped, frame)
+        labels = pointers.bare_labels(frame) if told == Roles() else None
+        if labels is not None and (keys := frame.hashes([labels.name])) is not None:
+            arrays = {"target": [labels], "stratify": []}
+            return _parts(_split_arrays(Structure(keys), arrays, options, task, positive))
+        if (named := {*pointers.named(frame.columns), *as_names(id)}) <= set(frame.columns):
+            # With an id, a row's contents serve only to find its copies.
+            data, unread = frame.set_aside(named, exact=id is None)
+
+    read = partial(open_table, given=given, reading=reading or GUESS, id=id)
+    table, second = read(data), None
+    pointers = pointers or Pointers.of(given, dropped, table)
     if test_data is not None:
-        second = read(test_data, like=table.layout.columns)
-    linked = _near_links(table, roles) if near_duplicates else None
+        if pointers.arrays:
+            raise InputError("With test_data, name columns that both tables have; give no arrays.")
+        second = read(as_table(test_data, given, id), like=table.layout.columns)
+    table = pointers.added_to(table)
+    roles = without_row_names(pointers.roles(table.columns, told), table)
     made = split_table(
-        table, roles, options, task=task, positive=positive, second=second, linked=linked
+        table,
+        roles,
+        options,
+        task=task,
+        positive=positive,
+        second=second,
+        linked=_near_links(table, roles) if near_duplicates else None,
+        unread=unread,
     )
-    late = f"{made.late_rows:,} training labels are not known before the second source begins."
-    return _parts(made, [*([late] if made.late_rows else []), *table.notes])
+    return _table_parts(made, table.notes)
 
 
 def _is_no_table(data: Any) -> bool:
@@ -129,11 +147,13 @@ def _is_no_table(data: Any) -> bool:
 
 
 def _structure_of_rows(
-    data: Any, arrays: dict[str, list[pl.Series]], duplicates: Duplicates
+    data: Any, arrays: dict[str, list[pl.Series]], known_groups: bool, duplicates: Duplicates
 ) -> Structure:
     columns = [column for role in arrays.values() for column in role]
     rows = common_length(columns, None if data is None else data.shape[0])
-    return structure_of_contents(data, arrays["target"], [], duplicates) or Structure.plain(rows)
+    keyed = needs_keys(arrays["group"], known_groups, arrays["time"])
+    structure = structure_of_contents(data, arrays["target"], [], duplicates, keyed)
+    return with_group_arrays(structure or Structure.plain(rows), arrays["group"], known_groups)
 
 
 def _split_arrays(
@@ -156,25 +176,28 @@ def _near_links(table: Table, roles: Roles) -> tuple[Rows, Rows]:
     return near_links(table.frame(roles.features(table.columns)))
 
 
-def _one(names: tuple[str, ...]) -> str | None:
-    if len(names) > 1:
-        raise InputError(f"A time is one column, but {len(names)} were given.")
-    return names[0] if names else None
+def _table_parts(made: TableSplit, guesses: Sequence[str]) -> Parts:
+    late = made.late_rows()
+    rows = {
+        "duplicate-rows": made.shared_copies,
+        "shared-groups": made.shared_groups,
+        "time-order": late,
+    }
+    remark = f"{late:,} training labels are not known before the second source begins."
+    return _parts(
+        made, [code for code in rows if rows[code]], [remark, *guesses] if late else guesses
+    )
 
 
-def _parts(outcome: Outcome | TableSplit, remarks: Sequence[str] = ()) -> Parts:
-    parts, margin = outcome.parts, outcome.margin
-    found = {"small-test": margin is not None and margin.small}
-    if isinstance(outcome, TableSplit):
-        found["duplicate-rows"] = outcome.shared_copies > 0
-        found["shared-groups"] = outcome.shared_groups > 0
-        found["time-order"] = outcome.late_rows > 0
-    highest = parts.max()
+def _parts(outcome: Outcome, findings: Sequence[str] = (), remarks: Sequence[str] = ()) -> Parts:
+    parts, margin, highest = outcome.parts, outcome.margin, outcome.parts.max()
     rows = {
         str(part): np.flatnonzero(parts == part.value) if part <= highest else np.arange(0)
         for part in Part
         if part != Part.FORWARD
     }
     notes = [outcome.why, *([margin.message] if margin else []), *outcome.notes]
-    notes += [Phrase("{remark}", {"remark": remark}) for remark in remarks]
-    return Parts(**rows, notes=notes, findings=[code for code in found if found[code]])
+    spellings = outcome.target.notes if outcome.target else ()
+    notes += [Phrase("{remark}", {"remark": remark}) for remark in (*remarks, *spellings)]
+    small = ["small-test"] if margin and margin.small else []
+    return Parts(**rows, notes=notes, findings=[*small, *findings])

@@ -16,9 +16,9 @@ PartCodes = NDArray[np.uint8]
 _BLOCK = 65_536
 
 
-def blocks(rows: int) -> Iterator[slice]:
+def blocks(rows: int, size: int = _BLOCK) -> Iterator[slice]:
     """Stretches of rows that fit the processor's cache, so that no temporary array is large."""
-    return (slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK))
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def span(codes: Codes) -> int:
@@ -34,6 +34,10 @@ def set_sizes(codes: Codes) -> NDArray[np.int32]:
     return sizes
 
 
+def set_count(codes: Codes) -> int:
+    return int(np.count_nonzero(set_sizes(codes)))
+
+
 def consecutive(codes: Codes) -> tuple[Codes, Counts]:
     """The codes renumbered from 0 without gaps, in their order, and the rows that each has."""
     sizes = set_sizes(codes)
@@ -42,12 +46,25 @@ def consecutive(codes: Codes) -> tuple[Codes, Counts]:
     return renumbered, sizes[used].astype(np.int64)
 
 
-def lowest_keys(keys: Keys, codes: Codes, length: int) -> Keys:
+def lowest_keys(keys: Keys, codes: Codes) -> Keys:
     """A key for each set of rows, whatever their order."""
-    lowest = np.full(length, 2**64 - 1, np.uint64)
+    lowest = np.full(span(codes), 2**64 - 1, np.uint64)
     for block in blocks(len(codes)):
         np.minimum.at(lowest, codes[block], keys[block])
     return lowest
+
+
+def highest_levels(levels: Codes, codes: Codes) -> Counts:
+    """For each set of rows, the highest level that any of them has."""
+    highest = np.zeros(span(codes), np.int64)
+    np.maximum.at(highest, codes, levels.astype(np.int64))
+    return highest
+
+
+def repeats_in(hashes: Keys) -> Keys:
+    ordered = np.sort(hashes)
+    repeats: Keys = ordered[1:][ordered[1:] == ordered[:-1]]
+    return repeats
 
 
 def connect(codings: Sequence[Codes]) -> Codes | None:

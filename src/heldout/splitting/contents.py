@@ -1,6 +1,6 @@
 """Keys and copies from whatever a model takes as its `X`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -9,42 +9,75 @@ import polars as pl
 from numpy.typing import NDArray
 
 from heldout.errors import InputError
-from heldout.splitting.codes import Keys
+from heldout.splitting.codes import repeats_in
 from heldout.splitting.copies import with_copies
-from heldout.splitting.index import repeats_in, row_index, structure_of
+from heldout.splitting.index import row_index, structure_of
 from heldout.splitting.options import Duplicates
+from heldout.splitting.plain_numbers import FEW_COLUMNS, Frame, row_sums
 from heldout.splitting.structure import Structure
 from heldout.tables.arrays import from_objects
 from heldout.tables.frames import to_polars
-from heldout.tables.hashing import mix, sum_of_hashes
+from heldout.tables.hashing import mix
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table
 from heldout.tables.roles import Roles
 
-_CELLS_AT_ONCE = 65_536
+_Indexed = tuple[pl.DataFrame, Callable[[], pl.LazyFrame]]
+"""The index of the rows, and their features, which are wanted only if rows repeat."""
+
 _FOLDED_COLUMNS = 32
 _MOST_JUDGED_COLUMNS = 1000
 
 
 def structure_of_contents(
-    X: Any, labels: list[pl.Series], no_features: list[str], duplicates: Duplicates
+    X: Any, labels: list[pl.Series], no_features: list[str], duplicates: Duplicates, keyed: bool
 ) -> Structure | None:
     """The structure of a frame, a dense or sparse array, or a list of texts, records or rows.
 
-    None for anything else, such as the row numbers or the zeros that stand in for an `X`.
+    None for anything else, such as the row numbers or the zeros that stand in for an `X`. Unless
+    the rows are to be `keyed` by their contents, it may also be None if none has a copy.
     """
     if not no_features and (matrix := _as_matrix(X)) is not None:
-        index, features = _of_numbers(matrix)
-    elif (frame := _as_frame(X)) is not None:
-        # Text is compared as it is, so that a column of ambiguous dates is no obstacle.
-        texts = tuple(name for name, dtype in frame.schema.items() if dtype == pl.String)
-        table = read_table(frame, ReadOptions(text=tuple(map(str.strip, texts))))
-        roles = Roles(drop=tuple(no_features))
-        index, features = row_index(table, roles), table.values(roles.features(table.columns))
+        indexed = _of_matrix(matrix, keyed)
     else:
+        indexed = _of_table(X, Roles(drop=tuple(no_features)), keyed)
+    if indexed is None:
         return None
+    index, features = indexed
+    if not len(repeats_in(index["twin"].to_numpy())):
+        return Structure(index["content"].to_numpy())
     index = index.with_columns(label.alias("label") for label in labels[:1])
-    return structure_of(with_copies(index, features, duplicates), Roles())
+    return structure_of(with_copies(index, features(), duplicates), Roles())
+
+
+def _of_matrix(matrix: NDArray[Any], keyed: bool) -> _Indexed | None:
+    salts = mix(np.arange(matrix.shape[1], dtype=np.uint64))
+    if not keyed and matrix.shape[1] > FEW_COLUMNS:
+        few = row_sums(matrix[:, :FEW_COLUMNS], salts[:FEW_COLUMNS], canonical=False)
+        if not len(repeats_in(few)):
+            return None
+    hashes = row_sums(matrix, salts, canonical=False)
+    # Some of a picture's pixels are enough to tell whether chance could repeat it.
+    judged = matrix[:, :: -(-matrix.shape[1] // _MOST_JUDGED_COLUMNS)]
+    return (
+        pl.DataFrame({"content": hashes, "twin": hashes}),
+        lambda: pl.DataFrame(judged, orient="row").lazy().cast(pl.Float64).fill_nan(None),
+    )
+
+
+def _of_table(X: Any, roles: Roles, keyed: bool) -> _Indexed | None:
+    unread = None
+    if whole := Frame.of(X):
+        X, unread = whole.set_aside(roles.drop, exact=keyed)
+    if unread is not None and not keyed:
+        return None
+    if (frame := _as_frame(X)) is None:
+        return None
+    # Text is compared as it is, so that a column of ambiguous dates is no obstacle.
+    texts = tuple(name for name, dtype in frame.schema.items() if dtype == pl.String)
+    table = read_table(frame, ReadOptions(text=tuple(map(str.strip, texts))))
+    index = row_index(table, roles, unread=unread)
+    return index, lambda: table.values(roles.features(table.columns))
 
 
 def _as_matrix(X: Any) -> NDArray[Any] | None:
@@ -78,34 +111,14 @@ def _as_frame(X: Any) -> pl.DataFrame | None:
 
 def _folded(sparse: Any) -> NDArray[np.float64]:
     """A few dense columns of weighted sums, which are equal where the sparse rows are."""
-    rows = sparse.tocsr(copy=True)
-    rows.sum_duplicates()
-    count, width = rows.shape[0], min(rows.shape[1], _FOLDED_COLUMNS)
-    columns = rows.indices.astype(np.int64)
-    weights = np.where(columns < width, 1, mix(columns.astype(np.uint64)) >> np.uint64(40))
-    cells = np.repeat(np.arange(count) * width, np.diff(rows.indptr)) + columns % width
-    sums = np.bincount(cells, rows.data * weights.astype(np.float64), count * width)
-    return sums.astype(np.float64, copy=False).reshape(count, width)
-
-
-def _of_numbers(matrix: NDArray[Any]) -> tuple[pl.DataFrame, pl.LazyFrame]:
-    """A matrix may have many thousands of columns, so it becomes a frame only if rows repeat."""
-    hashes = _row_hashes(matrix)
-    index = pl.DataFrame({"content": hashes, "twin": hashes})
-    if not len(repeats_in(hashes)):
-        return index, pl.LazyFrame()
-    # Some of a picture's pixels are enough to tell whether chance could repeat it.
-    judged = matrix[:, :: -(-matrix.shape[1] // _MOST_JUDGED_COLUMNS)]
-    return index, pl.DataFrame(judged, orient="row").lazy().cast(pl.Float64).fill_nan(None)
-
-
-def _row_hashes(matrix: NDArray[Any]) -> Keys:
-    salts = mix(np.arange(matrix.shape[1], dtype=np.uint64))
-    hashes = np.empty(len(matrix), np.uint64)
-    step = max(1, _CELLS_AT_ONCE // len(salts))
-    for start in range(0, len(matrix), step):
-        # Adding zero turns -0.0 into 0.0.
-        block = np.add(matrix[start : start + step].T, 0.0, dtype=np.float64, order="C")
-        block[np.isnan(block)] = np.nan
-        hashes[start : start + step] = sum_of_hashes(block.view(np.uint64), salts)
-    return hashes
+    rows = sparse.tocsr()
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    width = min(rows.shape[1], _FOLDED_COLUMNS)
+    weights = mix(rows.indices.astype(np.uint64))
+    weights >>= np.uint64(40)
+    weights[rows.indices < width] = 1
+    # With no more columns than the width, the mask leaves each as it is.
+    folded = rows.data * weights.astype(np.float64), rows.indices & (_FOLDED_COLUMNS - 1)
+    return np.asarray(type(rows)((*folded, rows.indptr), (rows.shape[0], width)).toarray())

@@ -23,7 +23,7 @@ def with_copies(
 ) -> pl.DataFrame:
     """The index with its sets of copies. `linked` pairs further rows that must stay together."""
     twins: Keys = index["twin"].to_numpy()
-    copied = copied_rows(twins, features, duplicates)
+    copied = _copied_rows(twins, features, duplicates)
     if linked is not None and len(linked[0]):
         copied = copied.copy()
         copied[np.concatenate(linked)] = True
@@ -31,13 +31,13 @@ def with_copies(
         codes[copied] = factorize(twins[copied])[0]
         sets = merge(codes[copied], codes[linked[0]], codes[linked[1]])
         twins = twins.copy()
-        twins[copied] = lowest_keys(twins[copied], sets, len(sets))[sets]
+        twins[copied] = lowest_keys(twins[copied], sets)[sets]
     if not copied.any():
         return index
     return index.with_columns(copies=pl.when(pl.Series(copied)).then(pl.Series(twins)))
 
 
-def copied_rows(twins: Keys, features: pl.LazyFrame, duplicates: Duplicates) -> Mask:
+def _copied_rows(twins: Keys, features: pl.LazyFrame, duplicates: Duplicates) -> Mask:
     """The rows that must stay with their equals."""
     if duplicates == "apart" or not features.collect_schema():
         return np.zeros(len(twins), bool)
@@ -81,5 +81,5 @@ def with_later_copies(
     )
     if unjudged.any():
         twins = np.concatenate([earlier.select("twin").collect().to_series(), new["twin"]])
-        unjudged &= pl.Series(copied_rows(twins, features(), duplicates)[-len(new) :])
+        unjudged &= pl.Series(_copied_rows(twins, features(), duplicates)[-len(new) :])
     return new.with_columns(copies=pl.coalesce(facts["copies"], pl.when(unjudged).then("twin")))

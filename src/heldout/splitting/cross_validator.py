@@ -1,6 +1,6 @@
 """`heldout.Folds`: folds for wherever scikit-learn takes `cv=`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, get_args
 
@@ -8,12 +8,18 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, unknown_name
-from heldout.splitting.arrays import columns_of, common_length, with_group_arrays, with_time_arrays
-from heldout.splitting.codes import Codes
+from heldout.splitting.codes import Codes, set_count
 from heldout.splitting.contents import structure_of_contents
 from heldout.splitting.folds import Fold, each_fold
 from heldout.splitting.index import group_hash
 from heldout.splitting.options import Duplicates, Duration, Scheme, SplitOptions, parse_duration
+from heldout.splitting.role_arrays import (
+    columns_of,
+    common_length,
+    needs_keys,
+    with_group_arrays,
+    with_time_arrays,
+)
 from heldout.splitting.strata import no_strata, quantiles, strata_of
 from heldout.splitting.structure import Structure
 from heldout.tables.frames import to_polars, with_index_levels
@@ -64,7 +70,7 @@ class Folds:
     duplicates: Duplicates = "auto"
 
     def __post_init__(self) -> None:
-        SplitOptions(
+        SplitOptions(  # Made for its checks alone.
             seed=self.seed,
             folds=self.n_splits or 1,
             scheme=self.scheme,
@@ -76,11 +82,7 @@ class Folds:
             raise unknown_name("task", self.task, get_args(Task))
         for duration in (self.horizon, self.embargo, self.window):
             parse_duration(duration or 0)
-        if not all(isinstance(name, str | None) for name in (self.time, self.label_time)):
-            raise InputError(
-                "Folds takes the name of a time column of X. Pass an array to split(time=...), "
-                "or through scikit-learn's metadata routing."
-            )
+        self._check_columns()
 
     def split(
         self, X: Any, y: Any = None, groups: Any = None, time: Any = None, label_time: Any = None
@@ -112,7 +114,7 @@ class Folds:
         ties = self._structure(X, [], groups, time, label_time).ties()
         if ties is None:
             raise InputError("Leaving one group out needs groups.")
-        return int(np.count_nonzero(np.bincount(ties)))
+        return set_count(ties)
 
     def get_metadata_routing(self) -> Any:
         """Ask scikit-learn for whatever `split` can obey."""
@@ -128,19 +130,35 @@ class Folds:
         told = [f"{field.name}={it!r}" for field, it in values.items() if it != field.default]
         return f"Folds({', '.join([str(self.n_splits), *told])})"
 
+    def _check_columns(self) -> None:
+        groups = self.group if isinstance(self.group, list | tuple) else [self.group]
+        named = [("group", name) for name in groups] + [
+            ("time", self.time),
+            ("time", self.label_time),
+        ]
+        for role, name in named:
+            if not isinstance(name, str | None):
+                raise InputError(
+                    f"Folds takes the name of a {role} column of X, as text. Pass an array to "
+                    f"split({'groups' if role == 'group' else role}=...), or through "
+                    "scikit-learn's fit or cross_validate."
+                )
+        if not isinstance(self.stratify, int | np.bool_ | None):
+            raise InputError("Folds stratifies by y, so `stratify` is True or False.")
+
     def _structure(
         self, X: Any, labels: list[pl.Series], groups: Any, time: Any, label_time: Any
     ) -> Structure:
         keys = columns_of(groups, "groups") + _named(X, self.group)
         times = columns_of(time, "time") or _named(X, self.time)
         known = columns_of(label_time, "label_time") or _named(X, self.label_time)
-        rows = None if X is None else X.shape[0] if hasattr(X, "shape") else len(X)
-        structure = Structure.plain(common_length([*labels, *keys, *times, *known], rows))
+        structure = Structure.plain(common_length([*labels, *keys, *times, *known], _rows(X)))
         # Each group is to have a fold of its own, even if a copy links it to another.
         by_group = self.scheme == "leave-one-group-out"
         if self.duplicates == "together" or (self.duplicates == "auto" and not by_group):
             names = [*as_names(self.group), *as_names(self.label_time)]
-            structure = structure_of_contents(X, labels, names, self.duplicates) or structure
+            keyed = needs_keys(keys, self.known_groups, times)
+            structure = structure_of_contents(X, labels, names, self.duplicates, keyed) or structure
         structure = with_group_arrays(structure, keys, self.known_groups)
         return with_time_arrays(structure, times, known, self.horizon, self.embargo, labels)
 
@@ -152,6 +170,18 @@ class Folds:
         if self.task is not None:
             labels = [label.cast(pl.String) for label in labels]
         return strata_of(None, None, labels)
+
+
+def _rows(X: Any) -> int | None:
+    if X is None:
+        return None
+    if shape := getattr(X, "shape", ()):
+        return int(shape[0])
+    if not isinstance(X, Sized):
+        raise InputError(
+            f"X must be a frame, an array or a list, but its type is {type(X).__name__}."
+        )
+    return len(X)
 
 
 def _named(X: Any, names: str | list[str] | None) -> list[pl.Series]:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from heldout.errors import InputError
-from heldout.splitting.codes import Codes, Counts, Keys, Mask, PartCodes, set_sizes, span
+from heldout.splitting.codes import Codes, Counts, Mask, PartCodes, set_count, set_sizes, span
 from heldout.splitting.packing import Packing
 from heldout.splitting.quotas import fill_quotas, quotas
-from heldout.splitting.strata import tally
+from heldout.splitting.strata import cross_tally
 from heldout.splitting.structure import Structure
-from heldout.tables import coding
+from heldout.tables.coding import tally
 
-_PLENTY = 200
+_PLENTY_OF_FREE_ROWS = 200
 
 
 class TooFewUnitsError(InputError):
@@ -35,50 +35,44 @@ def share_out(
     if placed is None:
         placed = np.zeros((span(strata), len(sizes)), np.int64)
         check_enough(structure, ties, int(np.count_nonzero(sizes)), "parts")
+
+    def quotas_of(rows: Mask | slice, placed: Counts) -> Counts:
+        return quotas(tally(strata[rows], len(placed)), sizes, placed, folds, seed)
+
     if ties is None and strata.ndim == 1:
-        table = quotas(coding.tally(strata, len(placed)), sizes, placed, folds, seed)
-        return fill_quotas(keys, strata, table, seed)
+        return fill_quotas(keys, strata, quotas_of(slice(None), placed), seed)
     ties = np.arange(len(keys)) if ties is None else ties
-    if strata.ndim == 1:
-        is_free = (set_sizes(ties) == 1)[ties]
-        # A stratum with few free rows needs the search's care that every class can be learnt.
-        is_free &= (coding.tally(strata[is_free], len(placed)) >= 2 * len(sizes))[strata]
-        if np.count_nonzero(is_free) >= max(_PLENTY, len(keys) / 2):
-            return _around_ties(keys, ties, is_free, strata, sizes, seed, folds, placed)
-    return Packing(keys, ties, strata, sizes, seed).balanced(placed, folds)
-
-
-def _around_ties(
-    keys: Keys,
-    ties: Codes,
-    is_free: Mask,
-    strata: Codes,
-    sizes: Counts,
-    seed: int,
-    folds: bool,
-    placed: Counts,
-) -> PartCodes:
-    """Most rows are free: they fill in exactly around the others, and need no search."""
-    counts = coding.tally(strata[is_free], len(placed))
+    if (free := _free_rows(ties, strata, len(sizes))) is None:
+        return Packing(keys, ties, strata, sizes, seed).balanced(placed, folds)
+    # Most rows are free: they fill in exactly around the others, and need no search.
     parts = np.empty(len(keys), np.min_scalar_type(len(sizes)))
-    if len(tied := np.flatnonzero(~is_free)):
+    if len(tied := np.flatnonzero(~free)):
         packing = Packing(keys[tied], ties[tied], strata[tied], sizes, seed)
-        dealt = tally(strata[tied], packing.dealt(), placed.shape)
-        filling = quotas(counts, sizes, placed + dealt, folds, seed)
-        parts[tied] = packing.balanced(placed + filling, folds, attempts=1)
-        placed = placed + tally(strata[tied], parts[tied], placed.shape)
-    table = quotas(counts, sizes, placed, folds, seed)
-    parts[is_free] = fill_quotas(keys[is_free], strata[is_free], table, seed)
+        dealt = cross_tally(strata[tied], packing.dealt(), placed.shape)
+        parts[tied] = packing.balanced(placed + quotas_of(free, placed + dealt), folds, attempts=1)
+        placed = placed + cross_tally(strata[tied], parts[tied], placed.shape)
+    parts[free] = fill_quotas(keys[free], strata[free], quotas_of(free, placed), seed)
     return parts
 
 
+def _free_rows(ties: Codes, strata: Codes, parts: int) -> Mask | None:
+    """The rows that nothing ties, if they are most of the rows."""
+    if strata.ndim > 1:
+        return None
+    free: Mask = (set_sizes(ties) == 1)[ties]
+    # A stratum with few free rows needs the search's care that every class can be learnt.
+    free &= (tally(strata[free], span(strata)) >= 2 * parts)[strata]
+    return free if np.count_nonzero(free) >= max(_PLENTY_OF_FREE_ROWS, len(free) / 2) else None
+
+
 def check_enough(structure: Structure, ties: Codes | None, needed: int, kind: str) -> None:
+    """Refuse unless each of `needed` parts or folds can have a unit of its own."""
     if ties is None:
         units, name, advice = len(structure), "row", "Add rows"
     elif len(np.unique(ties[:: max(1, len(ties) // (64 * needed))])) >= needed:
-        return
+        return  # A sample shows enough, which spares a pass over the rows.
     else:
-        units = int(np.count_nonzero(set_sizes(ties)))
+        units = set_count(ties)
         name, advice = "set of copies", "Add rows that differ, use --duplicates apart"
         if structure.groups is not None and not structure.known_groups:
             name = "group"

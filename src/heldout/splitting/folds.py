@@ -11,12 +11,12 @@ from heldout.splitting.codes import Codes, Rows, consecutive, span
 from heldout.splitting.engine import TooFewUnitsError, check_enough, share_out
 from heldout.splitting.options import Duration, Scheme
 from heldout.splitting.structure import Structure
-from heldout.splitting.timeline import time_folds
+from heldout.splitting.time_cuts import time_folds
 from heldout.splitting.times import length_in
 
 Fold = tuple[Rows, Rows]
 
-DEFAULT_FOLDS = 5
+_DEFAULT_FOLDS = 5
 # Added to the seed, so that folds follow neither the holdout's order of rows nor one another's.
 _EACH_REPEAT = 2**41
 
@@ -37,7 +37,7 @@ def cut_folds(
     """
     cut = partial(each_fold, seed=seed, scheme=scheme, repeats=repeats, window=window)
     if count is None:
-        for fewer in range(DEFAULT_FOLDS, 2, -1):
+        for fewer in range(_DEFAULT_FOLDS, 2, -1):
             with suppress(TooFewUnitsError):
                 return list(cut(structure, strata, fewer))
     return list(cut(structure, strata, count or 2))

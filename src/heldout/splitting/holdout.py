@@ -7,14 +7,14 @@ import numpy as np
 from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
-from heldout.splitting.codes import Codes, Counts, PartCodes, Rows, set_sizes, span
+from heldout.splitting.codes import Codes, Counts, PartCodes, Rows, highest_levels, set_count, span
 from heldout.splitting.engine import TooFewUnitsError, check_enough, share_out
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.sizes import default_size, planned_sizes, two_way
 from heldout.splitting.straddling import GAP
-from heldout.splitting.strata import tally
+from heldout.splitting.strata import cross_tally
 from heldout.splitting.structure import Structure
-from heldout.splitting.timeline import cut_in_time
+from heldout.splitting.time_cuts import cut_in_time
 
 _THREE = (Part.TRAIN, Part.VALIDATION, Part.TEST)
 # Added to the seed, so that a cut inside another does not follow the same order of rows.
@@ -47,7 +47,8 @@ def assign_parts(
         return _two_sources(structure, strata, options, not_for_test)
     if options.validation_from != "a":
         raise InputError("--validation-from chooses between two sources: name one in --test-data.")
-    sizes, why = planned_sizes(len(structure), options.sizes, rarest, group_count(structure))
+    groups = None if structure.groups is None else set_count(structure.groups)
+    sizes, why = planned_sizes(len(structure), options.sizes, rarest, groups)
     planned = dict(zip(_THREE, sizes.tolist(), strict=True))
     return Assignment(_cut(structure, strata, planned, options.seed, not_for_test), planned, why)
 
@@ -65,11 +66,6 @@ def inner_holdout(
     except TooFewUnitsError:
         return np.arange(len(structure)), np.arange(0)
     return np.flatnonzero(parts == Part.TRAIN.value), np.flatnonzero(parts == Part.VALIDATION.value)
-
-
-def group_count(structure: Structure) -> int | None:
-    groups = structure.groups
-    return None if groups is None else int(np.count_nonzero(set_sizes(groups)))
 
 
 def _cut(
@@ -95,22 +91,18 @@ def _test_first(
     structure: Structure, strata: Codes, sizes: Counts, seed: int, levels: Codes
 ) -> PartCodes:
     """Fill the last part from the lowest levels, then share out the rest."""
-    check_enough(structure, structure.ties(), int(np.count_nonzero(sizes)), "parts")
-    levels = levels.astype(np.int64)
-    if (ties := structure.ties()) is not None:
-        highest = np.zeros(span(ties), np.int64)
-        np.maximum.at(highest, ties, levels)
-        levels = highest[ties]
+    ties = structure.ties()
+    check_enough(structure, ties, int(np.count_nonzero(sizes)), "parts")
+    levels = levels.astype(np.int64) if ties is None else highest_levels(levels, ties)[ties]
     last_needed = np.searchsorted(np.cumsum(np.bincount(levels)), sizes[-1])
     drawn, tested = levels == last_needed, (levels < last_needed).astype(np.uint8)
-    placed = tally(strata[~drawn], tested[~drawn], (span(strata), 2))
+    placed = cross_tally(strata[~drawn], tested[~drawn], (span(strata), 2))
     halves = np.array([sizes[:-1].sum(), sizes[-1]])
     tested[drawn] = share_out(structure.take(drawn), strata[drawn], halves, seed, placed=placed)
     parts, rest = np.full(len(levels), len(sizes) - 1, np.uint8), tested == 0
-    others = two_way(int(rest.sum()), sizes[1] / halves[0]) if len(sizes) > 2 else None
-    if others is None or not sizes[1]:
-        parts[rest] = 0
-    else:
+    parts[rest] = 0
+    if len(sizes) > 2 and sizes[1]:
+        others = two_way(int(rest.sum()), sizes[1] / halves[0])
         parts[rest] = share_out(structure.take(rest), strata[rest], others, seed)
     return parts
 

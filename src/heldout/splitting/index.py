@@ -16,7 +16,7 @@ import polars as pl
 
 from heldout.errors import InputError
 from heldout.results import Progress, no_progress
-from heldout.splitting.codes import Codes, Keys
+from heldout.splitting.codes import Codes, Keys, repeats_in
 from heldout.splitting.copies import copy_codes
 from heldout.splitting.structure import Structure
 from heldout.splitting.times import check_times, with_times
@@ -28,14 +28,20 @@ from heldout.tables.roles import Roles
 from heldout.tables.table import Table
 
 
-def row_index(table: Table, roles: Roles, progress: Progress = no_progress) -> pl.DataFrame:
-    """The index of a table, in one pass. A table without the target column has no labels."""
+def row_index(
+    table: Table, roles: Roles, progress: Progress = no_progress, unread: Keys | None = None
+) -> pl.DataFrame:
+    """The index of a table, in one pass. A table without the target column has no labels.
+
+    `unread` is each row's hash over further features, which the table leaves out.
+    """
     index = table.compute(lambda schema: _facts(schema, roles), progress=progress)
-    index = pl.DataFrame([index.drop_in_place(name).rechunk() for name in index.columns])
+    facts = {name: index.drop_in_place(name).rechunk() for name in index.columns}
+    twin = facts["twin" if "twin" in facts else "content"]
+    twin = twin if unread is None else twin + pl.Series(unread)
     # Where every column is a feature, the two hashes are one, in memory too.
-    twin = pl.col("twin" if "twin" in index else "content")
-    content = pl.col("content") + twin if "twin" in index else twin
-    index = index.with_columns(content=content, twin=twin, copies=pl.lit(None, pl.UInt64))
+    facts |= {"content": facts["content"] + twin if "twin" in facts else twin, "twin": twin}
+    index = pl.DataFrame(facts).with_columns(copies=pl.lit(None, pl.UInt64))
     if roles.target is not None and "label" not in index:
         index = index.with_columns(label=pl.lit(None))
     check_index(index, roles)
@@ -89,12 +95,6 @@ def row_keys(index: pl.DataFrame, *, numbered: bool = True) -> Keys:
     return keys
 
 
-def repeats_in(hashes: Keys) -> Keys:
-    ordered = np.sort(hashes)
-    repeats: Keys = ordered[1:][ordered[1:] == ordered[:-1]]
-    return repeats
-
-
 def _repeated_rows(hashes: Keys) -> Codes:
     if not len(repeats := repeats_in(hashes)):
         return np.arange(0)
@@ -131,7 +131,8 @@ def group_hash(key: Mapping[str, pl.DataType]) -> pl.Expr:
 
 def _facts(schema: Mapping[str, pl.DataType], roles: Roles) -> list[pl.Expr]:
     features = {name: schema[name] for name in roles.features(list(schema))}
-    others = {name: schema[name] for name in schema if name not in (*features, roles.target)}
+    others = {name: schema[name] for name in schema if name not in features}
+    others.pop(roles.target or "", None)
     # A row's hash is a sum over its columns, so `row_index` adds the features' hash to the rest.
     facts = {"content": row_hash(others or features)}
     if others:

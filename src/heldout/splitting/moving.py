@@ -15,7 +15,7 @@ from heldout.splitting.invariants import (
 )
 from heldout.splitting.straddling import GAP
 from heldout.splitting.structure import Structure, Times
-from heldout.splitting.timeline import periods_from
+from heldout.splitting.time_cuts import periods_from
 
 
 def move_rows(structure: Structure, parts: PartCodes, moving: Mask, to: Part) -> PartCodes:

@@ -1,7 +1,7 @@
 """A holdout of rows with labels, some of them missing, and what a person should know about it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
@@ -14,12 +14,12 @@ from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.scoring.planning import expected_margin
 from heldout.scoring.results import Margin
-from heldout.splitting.codes import Codes, Counts, PartCodes, set_sizes, span
+from heldout.splitting.codes import Codes, Counts, PartCodes, set_count, set_sizes, span
 from heldout.splitting.holdout import Assignment, assign_parts
 from heldout.splitting.options import SplitOptions
-from heldout.splitting.strata import no_strata, strata_of, tally
+from heldout.splitting.strata import cross_tally, no_strata, strata_of
 from heldout.splitting.structure import Structure
-from heldout.tables import coding
+from heldout.tables.coding import tally
 from heldout.tables.target import Target
 
 _MISSED_BY = 0.02
@@ -29,6 +29,7 @@ _MISSED_BY = 0.02
 class Outcome:
     """`why` says why the sizes were chosen, and `margin` what they buy (None with no target)."""
 
+    target: Target | None
     parts: PartCodes
     why: Phrase
     margin: Margin | None
@@ -56,17 +57,20 @@ def split_rows(
         parts = np.full(len(known), Part.PENDING, np.uint8)
         parts[known] = outcome.parts
         note = say("Rows without a label are pending: {rows}.", rows=int((~known).sum()))
-        return Outcome(parts, outcome.why, outcome.margin, [*outcome.notes, note])
+        return replace(outcome, parts=parts, notes=[*outcome.notes, note])
 
     classes = labels if target is not None and target.classes else None
     rarest = None
     if classes is not None and options.sizes is None:
-        counts = coding.tally(classes, span(classes))
+        counts = tally(classes, span(classes))
         rarest = int(counts[counts > 0].min(initial=len(classes)))
     stratified = structure.time is None and (labels is not None or len(stratify) > 0)
     strata = strata_of(labels, target, stratify) if stratified else no_strata(len(structure))
     assignment = assign_parts(structure, strata, options, rarest=rarest, not_for_test=not_for_test)
-    return _explained(assignment, structure, classes, target, ignored=len(stratify) > 0)
+    outcome = _explained(assignment, structure, classes, target)
+    if len(stratify) and not stratified:
+        outcome.notes.append(say("Time alone orders the parts, so nothing is stratified."))
+    return outcome
 
 
 def has_label(labels: NDArray[Any]) -> NDArray[np.bool_]:
@@ -74,16 +78,12 @@ def has_label(labels: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _explained(
-    assignment: Assignment,
-    structure: Structure,
-    classes: Codes | None,
-    target: Target | None,
-    ignored: bool,
+    assignment: Assignment, structure: Structure, classes: Codes | None, target: Target | None
 ) -> Outcome:
     parts = assignment.parts
     names = target.classes if target else ()
     classes = no_strata(len(parts)) if classes is None else classes
-    table = tally(classes, parts, (max(span(classes), len(names)), len(Part)))
+    table = cross_tally(classes, parts, (max(span(classes), len(names)), len(Part)))
     sizes = table.sum(axis=0)
     if foreign := int(table[len(names) :].sum()) if names else 0:
         # Counts by class would mislead: the second source probably spells its classes otherwise.
@@ -91,8 +91,6 @@ def _explained(
     notes = [*_class_notes(table, names), *_size_notes(assignment, structure, sizes)]
     if foreign:
         notes.append(say("Rows with a class that the first source lacks: {rows}.", rows=foreign))
-    if ignored and structure.time is not None:
-        notes.append(say("Time alone orders the parts, so nothing is stratified."))
     margin = None
     if target is not None:
         groups = None if structure.groups is None else structure.groups[parts == Part.TEST.value]
@@ -100,10 +98,10 @@ def _explained(
             target,
             int(sizes[Part.TEST]),
             table[: len(names), Part.TEST].tolist(),
-            None if groups is None else int(np.count_nonzero(np.bincount(groups))),
+            None if groups is None else set_count(groups),
             timed=structure.time is not None,
         )
-    return Outcome(parts, assignment.why, margin, notes)
+    return Outcome(target, parts, assignment.why, margin, notes)
 
 
 def _class_notes(table: Counts, names: Sequence[str]) -> Iterator[Phrase]:

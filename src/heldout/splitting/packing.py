@@ -1,7 +1,10 @@
 """Units of unequal size and mix: deal them out, then exchange some until the parts are even."""
 
+from operator import itemgetter
+
 import numpy as np
 
+from heldout.splitting.class_coverage import Coverage
 from heldout.splitting.codes import (
     Codes,
     Counts,
@@ -14,10 +17,9 @@ from heldout.splitting.codes import (
     lowest_keys,
     span,
 )
-from heldout.splitting.coverage import Coverage
 from heldout.splitting.exchange import Exchange
 from heldout.splitting.quotas import apportion
-from heldout.splitting.strata import joined, tally
+from heldout.splitting.strata import cross_tally, joined
 from heldout.tables.hashing import mix
 
 # With few units a search soon gets stuck, and another start is cheap.
@@ -33,7 +35,7 @@ class Packing:
 
     def __init__(self, keys: Keys, ties: Codes, strata: Codes, sizes: Counts, seed: int) -> None:
         codes, rows = consecutive(ties)
-        lots = mix(lowest_keys(keys, codes, len(rows)), seed)
+        lots = mix(lowest_keys(keys, codes), seed)
         order = np.argsort(lots)
         number = np.empty(len(order), np.int32)
         number[order] = np.arange(len(order))
@@ -41,6 +43,7 @@ class Packing:
         self.strata = strata
         self.open = np.flatnonzero(sizes).astype(np.min_scalar_type(len(sizes)))
         self.sizes = sizes[self.open]
+        self._by_unit: Counts | None = None
 
     def dealt(self) -> PartCodes:
         """The part of each row before any exchange."""
@@ -49,8 +52,13 @@ class Packing:
     def balanced(self, placed: Counts, folds: bool, attempts: int = _ATTEMPTS) -> PartCodes:
         """The part of each row, given the tally of the rows that are `placed` beside these."""
         placed = placed[:, self.open]
-        starts = range(attempts if len(self.rows) <= _FEW_UNITS else 1)
-        _, parts = min((self._improve(self._deal(start), placed) for start in starts), key=_cost)
+        is_few = len(self.rows) <= _FEW_UNITS
+        if is_few:
+            # One pass over the rows then serves every attempt.
+            self._by_unit = cross_tally(self.strata, self.units, (len(placed), len(self.rows)))
+        starts = range(attempts if is_few else 1)
+        tries = (self._improve(self._deal(start), placed) for start in starts)
+        _, parts = min(tries, key=itemgetter(0))
         pinned, coverage = np.zeros(len(parts), bool), None
         for chances_left in reversed(range(4)):
             if (placed + self._tally(parts, placed)).all():
@@ -119,16 +127,22 @@ class Packing:
 
     def _contents(self, chosen: Rows, strata: Rows, kinds: int) -> Counts:
         """The rows that each chosen unit has of each of these strata."""
+        if self._by_unit is not None:
+            return self._by_unit[np.ix_(strata, chosen)]
         slot = np.full(len(self.rows), -1, np.int16)
         slot[chosen] = np.arange(len(chosen))
         slots = slot[self.units]
         rows = np.flatnonzero(slots >= 0)
         line = np.full(kinds, len(strata))
         line[strata] = np.arange(len(strata))
-        return tally(line[self.strata[rows]], slots[rows], (len(strata) + 1, len(chosen)))[:-1]
+        return cross_tally(line[self.strata[rows]], slots[rows], (len(strata) + 1, len(chosen)))[
+            :-1
+        ]
 
     def _tally(self, parts: Rows, like: Counts) -> Counts:
-        return tally(self.strata, parts.astype(self.open.dtype)[self.units], like.shape)
+        if self._by_unit is not None:
+            return self._by_unit @ np.eye(like.shape[1], dtype=np.int64)[parts]
+        return cross_tally(self.strata, parts.astype(self.open.dtype)[self.units], like.shape)
 
 
 def _rotation(sizes: Counts, length: int, start: int) -> Rows:
@@ -137,7 +151,3 @@ def _rotation(sizes: Counts, length: int, start: int) -> Rows:
     parts = np.repeat(np.arange(len(sizes)), turns)
     turn = np.arange(length) - (np.cumsum(turns) - turns)[parts]
     return np.roll(parts[np.argsort((turn + 0.5) / turns[parts], kind="stable")], start)
-
-
-def _cost(attempt: tuple[float, Rows]) -> float:
-    return attempt[0]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout.splitting.codes import Codes, Counts, Keys, PartCodes, blocks
-from heldout.tables import coding
+from heldout.tables.coding import tally
 from heldout.tables.hashing import mix
 
 
@@ -66,16 +66,17 @@ def fill_quotas(keys: Keys, strata: Codes, table: Counts, seed: int) -> PartCode
     for block in blocks(len(keys)):
         cells[block] = mix(keys[block], seed) >> np.uint64(64 - bits)
         cells[block] |= strata[block].astype(cells.dtype) << bits
-    in_cell = coding.tally(cells, kinds << bits)
+    in_cell = tally(cells, kinds << bits)
     ends = np.cumsum(in_cell)
     quota_ends = np.cumsum(table[:, ::-1])
 
-    def part_at(ranks: Counts) -> PartCodes:
-        return np.asarray(last - np.searchsorted(quota_ends, ranks, "right") % (last + 1), dtype)
+    def quota_at(ranks: Counts) -> Counts:
+        return np.searchsorted(quota_ends, ranks, "right")
 
-    is_cut = np.searchsorted(quota_ends, ends - in_cell, "right") < np.searchsorted(
-        quota_ends, ends
-    )
+    def part_at(ranks: Counts) -> PartCodes:
+        return np.asarray(last - quota_at(ranks) % (last + 1), dtype)
+
+    is_cut = quota_at(ends - in_cell) < quota_at(ends - 1)
     part_of_cell = np.where(is_cut, last + 1, part_at(ends - 1)).astype(dtype)
     parts = np.empty(len(keys), dtype)
     for block in blocks(len(keys)):

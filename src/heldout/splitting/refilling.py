@@ -11,10 +11,10 @@ from heldout.splitting.invariants import IN_ORDER
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.quotas import apportion
 from heldout.splitting.sizes import planned_sizes
-from heldout.splitting.strata import no_strata, strata_of, tally
+from heldout.splitting.strata import cross_tally, no_strata, strata_of
 from heldout.splitting.structure import Structure
 from heldout.splitting.tables import labels_of
-from heldout.tables import coding
+from heldout.tables.coding import tally
 from heldout.tables.target import Target
 
 # Beyond this, a batch that is balanced in itself leaves the study's balance as it is.
@@ -40,8 +40,8 @@ def refill(
     strata = strata_of(labels, target, extra) if target or extra else no_strata(len(index))
     arriving = strata[-len(new) :][free]
 
-    now = coding.tally(parts, len(Part))[: len(IN_ORDER)]
-    placed = tally(strata, parts[-len(index) :], (span(strata) + 1, len(Part)))[:, : len(now)]
+    now = tally(parts, len(Part))[: len(IN_ORDER)]
+    placed = cross_tally(strata, parts[-len(index) :], (span(strata) + 1, len(Part)))[:, : len(now)]
     # Rows whose labels were not read count as one more stratum.
     placed[-1] = now * strata[0].size - placed.sum(axis=0)
     goal = _goal(now, int(now.sum()) + len(arriving), options, "source" in earlier.collect_schema())
@@ -49,9 +49,8 @@ def refill(
     if reads_earlier and len(arriving) < np.count_nonzero(goal) * len(placed):
         # Sizes alone would place a row or two blindly, and the strata would drift batch by batch.
         held = placed[arriving.ravel()]
-        lacking = np.maximum(np.outer(held.sum(axis=1) + 1, goal) - held * goal.sum(), 0).sum(
-            axis=0
-        )
+        shortfalls = np.outer(held.sum(axis=1) + 1, goal) - held * goal.sum()
+        lacking = np.maximum(shortfalls, 0).sum(axis=0)
         needs = needs + 2 * lacking / lacking.sum()
     sizes = now + apportion(needs, len(arriving), seed=options.seed)
     return share_out(structure, arriving, sizes, options.seed, placed=placed)

@@ -1,9 +1,19 @@
 """Groups and copies that span a cut in time: each keeps one period, and loses its other rows."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from heldout.splitting.codes import Codes, Counts, Keys, Rows, consecutive, lowest_keys, span
-from heldout.splitting.strata import tally
+from heldout.splitting.codes import (
+    Codes,
+    Counts,
+    Keys,
+    Rows,
+    consecutive,
+    highest_levels,
+    lowest_keys,
+    span,
+)
+from heldout.splitting.strata import cross_tally
 from heldout.tables.hashing import mix
 
 GAP = -1
@@ -16,7 +26,7 @@ def keep_whole(
     periods: Codes,
     keys: Keys,
     ties: Codes,
-    shares: np.typing.NDArray[np.float64],
+    shares: NDArray[np.float64],
     seed: int,
     reluctance: Codes | None = None,
 ) -> tuple[Codes, float]:
@@ -28,14 +38,14 @@ def keep_whole(
     if not len(rows):
         return periods, float((settled / shares).min())
     units, sizes = consecutive(ties[rows])
-    held = tally(units, periods[rows], (len(sizes), len(shares)))
-    lots = mix(lowest_keys(keys, ties, span(ties))[np.unique(ties[rows])], seed)
+    held = cross_tally(units, periods[rows], (len(sizes), len(shares)))
+    lots = mix(lowest_keys(keys, ties)[np.unique(ties[rows])], seed)
     queues = [np.lexsort((lots, -column / sizes)) for column in held.T]
     if reluctance is not None:
-        worst = np.zeros(len(sizes), np.int64)
-        np.maximum.at(worst, units, reluctance[rows].astype(np.int64))
+        worst = highest_levels(reluctance[rows], units)
         queues[-1] = queues[-1][np.argsort(worst[queues[-1]], kind="stable")]
 
+    # Bisect for the largest table that every period can supply its share of.
     best, chosen, low, high = (-1.0, 0), np.zeros(0, np.intp), 0.0, float(len(periods))
     for _ in range(_HALVINGS):
         goal = (low + high) / 2
@@ -59,7 +69,7 @@ def _straddling_rows(periods: Codes, ties: Codes) -> Rows:
     return np.flatnonzero(inside & straddles[ties])
 
 
-def _homes(held: Counts, queues: list[Rows], needs: np.typing.NDArray[np.float64]) -> Rows:
+def _homes(held: Counts, queues: list[Rows], needs: NDArray[np.float64]) -> Rows:
     """From the last period back, each takes the units that lie most in it until it has enough."""
     homes = np.full(len(held), GAP)
     for period in range(len(queues) - 1, 0, -1):

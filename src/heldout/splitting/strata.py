@@ -42,9 +42,9 @@ def no_strata(rows: int) -> Codes:
     return np.zeros(rows, np.uint8)
 
 
-def quantiles(amounts: NDArray[Any], edges: NDArray[Any] | None = None) -> Codes:
+def quantiles(amounts: NDArray[Any]) -> Codes:
     """Each amount's quantile. Equal amounts share one, and missing ones have their own."""
-    edges = quantile_edges(amounts) if edges is None else edges
+    edges = _quantile_edges(amounts)
     codes = np.zeros(len(amounts), np.uint8)
     for block in blocks(len(amounts)):
         for edge in edges:
@@ -53,7 +53,7 @@ def quantiles(amounts: NDArray[Any], edges: NDArray[Any] | None = None) -> Codes
     return codes
 
 
-def quantile_edges(amounts: NDArray[Any]) -> NDArray[Any]:
+def _quantile_edges(amounts: NDArray[Any]) -> NDArray[Any]:
     ordered = np.sort(amounts)
     known = int(np.searchsorted(ordered, np.nan))
     bins = min(known // _ROWS_A_QUANTILE, _MOST_QUANTILES)
@@ -77,7 +77,7 @@ def joined(strata: Codes) -> Codes:
     return factorize(codes)[0]
 
 
-def tally(strata: Codes, parts: Codes, shape: tuple[int, ...]) -> Counts:
+def cross_tally(strata: Codes, parts: Codes, shape: tuple[int, ...]) -> Counts:
     """The rows of each stratum (a line) in each part (a column)."""
     cells = shape[0] * shape[1]
     counts = np.zeros(cells, np.int64)

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from heldout.scoring.inputs import Units
 from heldout.splitting.codes import Codes, Keys, connect, consecutive
-
-if TYPE_CHECKING:
-    from heldout.scoring.evaluation import Units
 
 Times = NDArray[Any]
 """Microseconds as int64 for dates, and float64 for times that are plain numbers."""
@@ -77,10 +75,8 @@ class Structure:
         assert known is not None
         return known + self.embargo if self.embargo else known
 
-    def units(self) -> "Units":
+    def units(self) -> Units:
         """What an interval must treat as dependent."""
-        from heldout.scoring.evaluation import Units
-
         linked = [codes for codes in (self.groups, self.copies) if codes is not None]
         # Blocks of time say more than sets of copies, most of which are single rows.
         group = connect(linked) if self.groups is not None or self.time is None else None

@@ -10,20 +10,13 @@ from numpy.typing import NDArray
 
 from heldout.errors import InputError, listed
 from heldout.parts import Part
-from heldout.phrases import Phrase, say
+from heldout.phrases import say
 from heldout.results import Progress, no_progress
-from heldout.scoring.results import Margin
-from heldout.splitting.codes import Codes, Keys, PartCodes, Rows, span
+from heldout.splitting.codes import Codes, Keys, Rows, repeats_in, span
 from heldout.splitting.copies import with_copies
-from heldout.splitting.index import (
-    check_index,
-    repeats_in,
-    row_index,
-    stratum_columns,
-    structure_of,
-)
+from heldout.splitting.index import check_index, row_index, stratum_columns, structure_of
 from heldout.splitting.options import SplitOptions
-from heldout.splitting.outcome import split_rows
+from heldout.splitting.outcome import Outcome, split_rows
 from heldout.splitting.structure import Structure
 from heldout.tables.labels import encode_labels, label_text, read_labels
 from heldout.tables.roles import Roles, Task
@@ -32,27 +25,28 @@ from heldout.tables.target import Target
 
 
 @dataclass(frozen=True)
-class TableSplit:
+class TableSplit(Outcome):
     """With two sources, the rows of the second follow those of the first.
 
-    `shared_copies` and `shared_groups` count the second's rows that are tied to the first,
-    and `late_rows` the first's training rows whose label comes after the second's test begins.
+    `shared_copies` and `shared_groups` count the second's rows that are tied to the first.
     """
 
-    target: Target | None
     index: pl.DataFrame
     structure: Structure
-    parts: PartCodes
-    why: Phrase
-    margin: Margin | None
-    notes: list[Phrase]
     shared_copies: int
     shared_groups: int
-    late_rows: int
 
     @property
     def keys(self) -> Keys:
         return self.structure.keys
+
+    def late_rows(self) -> int:
+        """The first source's training rows whose label comes after the second's test begins."""
+        structure = self.structure
+        if structure.time is None or structure.source is None:
+            return 0
+        start = structure.time[self.parts == Part.TEST.value].min()
+        return int(np.count_nonzero(structure.settled()[self.parts == Part.TRAIN.value] >= start))
 
 
 def split_table(
@@ -64,11 +58,15 @@ def split_table(
     positive: object = None,
     second: Table | None = None,
     linked: tuple[Rows, Rows] | None = None,
+    unread: Keys | None = None,
     progress: Progress = no_progress,
 ) -> TableSplit:
-    """`second` must have been read like `table`. `linked` pairs rows that stay together."""
+    """`second` must have been read like `table`. `linked` pairs rows that stay together.
+
+    `unread` is each row's hash over further features, which the table leaves out.
+    """
     roles.check(table.columns, table.name)
-    index = row_index(table, roles, progress)
+    index = row_index(table, roles, progress, unread)
     target, labels = None, None
     if roles.target is not None:
         target, labels = read_labels(index["label"].alias(roles.target), task, positive)
@@ -112,9 +110,9 @@ def split_index(
         notes.append(say("Rows of the second source that copy the first: {rows}.", rows=copies))
     if groups:
         notes.append(say("Rows of the second source in a group of the first: {rows}.", rows=groups))
-    parts, why, margin = outcome.parts, outcome.why, outcome.margin
-    late = _late(structure, parts)
-    return TableSplit(target, index, structure, parts, why, margin, notes, copies, groups, late)
+    return TableSplit(
+        target, outcome.parts, outcome.why, outcome.margin, notes, index, structure, copies, groups
+    )
 
 
 def _stacked(
@@ -131,8 +129,8 @@ def _stacked(
             "out --test-data, and make predictions for those rows once there is a model."
         )
     # Columns that only the second source has are no features.
-    extra = tuple(name for name in second.columns if name not in (*features, roles.target))
-    roles = replace(roles, drop=extra)
+    shared = {*features, roles.target}
+    roles = replace(roles, drop=tuple(name for name in second.columns if name not in shared))
     roles.check(second.columns, second.name)
     try:
         indexes = [first, row_index(second, roles, progress)]
@@ -166,13 +164,6 @@ def labels_of(index: pl.DataFrame, target: Target) -> NDArray[Any]:
             second, replace(target, classes=(*target.classes, *others))
         )
     return codes
-
-
-def _late(structure: Structure, parts: PartCodes) -> int:
-    if structure.time is None or structure.source is None:
-        return 0
-    start = structure.time[parts == Part.TEST.value].min()
-    return int(np.count_nonzero(structure.settled()[parts == Part.TRAIN.value] >= start))
 
 
 def _shared(codes: Codes | None, source: Codes | None) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from heldout.splitting.codes import Codes, Counts, Mask, Rows
-from heldout.splitting.strata import tally
+from heldout.splitting.strata import cross_tally
 
 # A part with no rows is worse than any number of classes with no training rows, and such a class
 # is worse than one that is missing from a held-out part.
@@ -32,13 +32,12 @@ class Coverage:
         holders = np.bincount(self.stratum) + self.placed.sum(axis=1)
         # A class in two folds is in every fold's training rows.
         self.spread = np.minimum(holders, 2 if folds else 0)
-        self.wanted = np.zeros(self.placed.shape, np.int64)
-        shares = sizes / sizes.sum()
         totals = np.r_[np.bincount(strata.ravel(), minlength=len(placed)) + placed.sum(axis=1), 0]
+        shares = sizes / sizes.sum()
         roomy = len(rows) * shares >= np.count_nonzero(totals)
-        self.wanted[(np.outer(totals, shares) >= 1) & roomy & (holders >= len(sizes))[:, None]] = (
-            _UNTESTED
-        )
+        is_due = (np.outer(totals, shares) >= 1) & roomy & (holders >= len(sizes))[:, None]
+        # What it costs if a stratum (a line) is missing from a part (a column).
+        self.wanted = is_due * _UNTESTED
         if not folds:
             self.wanted[holders > 0, 0] = _UNTRAINED
         self.wanted[-1] = _EMPTY
@@ -46,7 +45,7 @@ class Coverage:
     def mend(self, parts: Rows) -> Rows:
         """The parts with the fewest faults that a walk finds, one move of a unit at a time."""
         parts, best = parts.copy(), parts
-        present = self.placed + tally(self.stratum, parts[self.unit], self.placed.shape)
+        present = self.placed + cross_tally(self.stratum, parts[self.unit], self.placed.shape)
         faults = self._faults(present, np.arange(self.kinds))
         excess = np.bincount(parts, self.rows, len(self.sizes)) - self.sizes
         moved_at, tried_at = np.full(len(parts), -1), np.full(self.kinds, -1)
@@ -69,7 +68,7 @@ class Coverage:
 
     def witnesses(self, before: Rows, after: Rows) -> Mask:
         """Units that must stay for the mended strata to stay mended: one in each part."""
-        present = self.placed + tally(self.stratum, before[self.unit], self.placed.shape)
+        present = self.placed + cross_tally(self.stratum, before[self.unit], self.placed.shape)
         pinned = np.zeros(len(after), bool)
         for stratum in np.flatnonzero(self._faults(present, np.arange(self.kinds))):
             holders = self.holders[stratum]

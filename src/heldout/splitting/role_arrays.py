@@ -1,6 +1,6 @@
 """The structure of rows that are given as bare arrays, one for each role."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -64,6 +64,11 @@ def common_length(columns: Iterable[pl.Series], table_rows: int | None = None) -
     return next(iter(lengths))[1]
 
 
+def needs_keys(groups: Sized, known_groups: bool, times: Sized) -> bool:
+    """Whether lots are drawn for single rows, even if none has a copy."""
+    return not len(times) and (known_groups or not len(groups))
+
+
 def with_group_arrays(structure: Structure, groups: list[pl.Series], known: bool) -> Structure:
     if not groups:
         if known:
@@ -103,9 +108,14 @@ def with_time_arrays(
     return with_times(structure, stamps, ends, horizon, embargo)
 
 
-def _canonical_times(columns: list[pl.Series]) -> pl.Series:
+def check_one_time(columns: Sized) -> None:
     if len(columns) > 1:
         raise InputError(f"A time is one column, but {len(columns)} were given.")
-    if columns[0].dtype.is_numeric() or columns[0].is_empty():
-        return columns[0].cast(pl.Float64)
-    return read_table(columns[0].to_frame(), times=[columns[0].name]).frame().to_series()
+
+
+def _canonical_times(columns: list[pl.Series]) -> pl.Series:
+    check_one_time(columns)
+    [times] = columns
+    if times.dtype.is_numeric() or times.is_empty():
+        return times.cast(pl.Float64)
+    return read_table(times.to_frame(), times=[times.name]).frame().to_series()

@@ -33,7 +33,7 @@ def cut_in_time(
         if tried[1] > 1.02 * worth:
             parts, worth = tried
     if not worth:
-        raise too_entangled(len(sizes))
+        raise _too_entangled(len(sizes))
     return parts
 
 
@@ -72,12 +72,12 @@ def time_folds(
                 periods, structure.keys, ties, rows / sum(rows), seed + fold
             )
             if not worth:
-                raise too_entangled(2)
+                raise _too_entangled(2)
         folds.append((np.flatnonzero(periods == 0), np.flatnonzero(periods == 1)))
     return folds
 
 
-def too_entangled(parts: int) -> TooFewUnitsError:
+def _too_entangled(parts: int) -> TooFewUnitsError:
     return TooFewUnitsError(
         f"Too few groups: {parts} periods cannot each have groups (or sets of copies) of their "
         "own. If the model will meet the same groups again, say --known-groups; otherwise add "
