@@ -10,6 +10,8 @@ from heldout.report.sections.confusion import matrix_of
 from heldout.scoring.results import Calibration, Residuals, Score, Tradeoff
 
 _DIAGONAL = [(0.0, 0.0), (1.0, 1.0)]
+_FULL_BIN = 10
+"""A calibration line through fewer rows than this would zigzag by chance alone."""
 _SHARE = share_axis("")
 
 
@@ -95,18 +97,16 @@ def _ranking_plots(tradeoff: Tradeoff, colour: str, cursor: int | None = None) -
 
 
 def _calibration_plot(calibration: Calibration, colour: str, binary: bool) -> Plot:
-    points = list(zip(calibration.predicted, calibration.observed, strict=True))
+    bins = list(zip(calibration.predicted, calibration.observed, calibration.rows, strict=True))
+    full = [(x, y) for x, y, rows in bins if rows >= _FULL_BIN]
+    thin = [(x, y) for x, y, rows in bins if rows < _FULL_BIN]
     promised = say("predicted probability") if binary else say("probability of the likeliest class")
-    caption = say(
-        "On the diagonal, a probability means what it says. Each dot stands for {fewest} to "
-        "{most} rows, and a dot of few rows may stray by chance.",
-        fewest=min(calibration.rows),
-        most=max(calibration.rows),
-    )
+    caption = say("On the diagonal, a probability means what it says.")
     series = [
         Series("guide", "plain", _DIAGONAL, say("perfect")),
-        Series("line", colour, points, say("the model")),
-        Series("dots", colour, points),
+        Series("line", colour, full, say("the model")),
+        Series("dots", colour, full),
+        Series("cloud", colour, thin, say("under {rows} rows, so may stray", rows=_FULL_BIN)),
     ]
     came_true = share_axis(say("share that came true"))
     return plot(say("Calibration"), share_axis(promised), came_true, series, caption=caption)

@@ -25,7 +25,10 @@ def history_section(record: StudyRecord) -> Section:
     if len(models) > 1 or any(len(model.tests) > 1 for model in models):
         header = [say("Model"), words.part_name("validation"), words.part_name("test")]
         table = Table("lrr", header, [row for model in models for row in _model_rows(model)])
-        blocks += [table, *words.left_out(models, len(record.history)), Heading(say("The ledger"))]
+        blocks += [table, *words.left_out(models, len(record.history))]
+        if record.selection is not None:
+            blocks.append(Aside(say("A winner's validation interval is widened for the search.")))
+        blocks.append(Heading(say("The ledger")))
     log = record.log[-_MOST_EVENTS:]
     if earlier := log[:-_OPEN_EVENTS]:
         older = [*words.left_out(log, len(record.log)), _events(earlier)]

@@ -21,6 +21,8 @@ def methods_section(record: StudyRecord) -> Section:
     # A search whose winner is not the tested model would be mistaken for that model's.
     if record.selection is not None and (record.test is None or record.winner_tested):
         told += search_sentences(record.selection)
+    if own := len(record.outside_scores):
+        told.append(say("Models fitted elsewhere and scored on the validation rows: {n}.", n=own))
     if record.test is None:
         told.append(record.spent or say("The test rows have not been scored."))
     else:
