@@ -208,12 +208,12 @@ def test_a_study_reads_no_path_that_its_stored_audit_names(written, tmp_path):
     assert "<img" not in written(replace(STUDY, audit=audit))
 
 
-def test_the_calibration_line_passes_by_bins_of_few_rows():
+def test_calibration_bins_of_few_rows_are_drawn_faintly():
     held = STUDY.test.score
     bins = Calibration([0.1, 0.5, 0.9], [0.1, 1.0, 0.9], [200, 1, 199])
     blocks = document_of(replace(held, curves=Curves(calibration=bins))).sections[0].blocks
     points = {series.kind: series.points for series in blocks[-1].plots[0].series}
-    assert (points["line"], points["cloud"]) == ([(10, 90), (90, 10)], [(50, 0)])
+    assert (points["dots"], points["cloud"]) == ([(10, 90), (90, 10)], [(50, 0)])
 
 
 def test_a_bare_split_has_a_report(written):

@@ -11,7 +11,7 @@ from heldout.scoring.results import Calibration, Residuals, Score, Tradeoff
 
 _DIAGONAL = [(0.0, 0.0), (1.0, 1.0)]
 _FULL_BIN = 10
-"""A calibration line through fewer rows than this would zigzag by chance alone."""
+"""A calibration dot of fewer rows than this is mostly noise, and is drawn faintly."""
 _SHARE = share_axis("")
 
 
@@ -104,8 +104,7 @@ def _calibration_plot(calibration: Calibration, colour: str, binary: bool) -> Pl
     caption = say("On the diagonal, a probability means what it says.")
     series = [
         Series("guide", "plain", _DIAGONAL, say("perfect")),
-        Series("line", colour, full, say("the model")),
-        Series("dots", colour, full),
+        Series("dots", colour, full, say("the model")),
         Series("cloud", colour, thin, say("under {rows} rows, so may stray", rows=_FULL_BIN)),
     ]
     came_true = share_axis(say("share that came true"))

@@ -45,7 +45,7 @@ def parts_section(record: StudyRecord) -> Section:
         *_changes(record),
     ]
     terms = dict.fromkeys(_TERMS_OF_PARTS.get(name, name) for name in parts)
-    return Section("parts", say("The parts"), blocks, ["parts", *terms])
+    return Section("parts", say("The parts"), blocks, ["parts", "target", *terms])
 
 
 def split_rules(record: StudyRecord) -> list[Phrase]:
