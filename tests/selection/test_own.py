@@ -21,7 +21,7 @@ from heldout.results import from_stored, to_stored
 from heldout.selection.own import OwnModel, _is_users, load_model
 from heldout.selection.recipes import fit_recipe
 from heldout.selection.results import Recipe
-from heldout.selection.space import Choice, Range, read_space
+from heldout.selection.space import Choice, Range, actual, read_space
 from tests.selection.problems import MemoryJournal, curved, numbers, problem_of, searched, values_of
 
 
@@ -210,6 +210,30 @@ def test_spaces_as_users_write_them():
         Choice(("gini", "entropy")),
         Range(1, 9),
     ]
+
+
+def test_the_steps_of_a_distribution_are_kept():
+    wholes = optuna.distributions.IntDistribution(2, 20, step=6)
+    shares = optuna.distributions.FloatDistribution(0.1, 0.3, step=0.1)
+    space = read_space({"a": wholes, "b": shares})
+    assert (space["a"].values, space["b"].values) == ((2, 8, 14, 20), (0.1, 0.2, 0.3))
+
+
+def test_choices_that_look_alike_are_told_apart():
+    choices = [1, 1.0, lambda: 1, lambda: 2]
+    space = read_space({"a": choices})
+    for label, choice in zip(space["a"].labels, choices, strict=True):
+        assert actual(space, {"a": label})["a"] is choice
+
+
+def test_zero_to_one_is_any_share_unless_the_parameter_is_whole():
+    space = OwnModel(SVC(), {"coef0": (0, 1), "degree": (0, 1)}).searched
+    assert [span.whole for span in space.values()] == [False, True]
+
+
+def test_class_weights_must_name_the_classes():
+    with pytest.raises(InputError, match=r"class_weight names 0, 1.*'ill', 'well'"):
+        alone(mixed(), DecisionTreeClassifier(class_weight={0: 2, 1: 1}))
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,11 @@ import math
 import time
 from dataclasses import dataclass
 
-from heldout.selection.encoding.strings import LONGEST_TEXT, string_kind
 from heldout.selection.options import SearchOptions
 from heldout.selection.problem import Problem
 
 # Cells of training rows, over all folds, for each second of budget. More would leave no time to
-# learn after preparing them. A character of text counts as half a cell, and a class as a column.
+# learn after preparing them.
 _CELLS_A_SECOND = 2_000_000
 _FEWEST_ROWS = 1000
 # With no budget named, a small table is not made to wait for more than this.
@@ -28,7 +27,7 @@ class Budget:
     @classmethod
     def of(cls, problem: Problem, options: SearchOptions, start: float) -> "Budget":
         if options.budget is None and options.trials is None:
-            seconds = default_budget(problem.features.height, round(_row_size(problem)))
+            seconds = default_budget(problem.features.height, round(problem.row_size))
             return cls(seconds, _DEFAULT_TRIALS, start, True)
         return cls(options.budget or math.inf, options.trials or math.inf, start, False)
 
@@ -55,7 +54,7 @@ class Budget:
 
     def most_rows(self, problem: Problem) -> int | None:
         """How many training rows a fit may use, if not all; rounded so that runs agree on it."""
-        rows = _CELLS_A_SECOND * self.seconds / (_row_size(problem) * len(problem.folds))
+        rows = _CELLS_A_SECOND * self.seconds / (problem.row_size * len(problem.folds))
         if max(rows, _FEWEST_ROWS) >= max(len(train) for train, _ in problem.folds):
             return None
         return max(int(float(f"{rows:.1g}")), _FEWEST_ROWS)
@@ -64,10 +63,3 @@ class Budget:
 def default_budget(rows: int, columns: int) -> float:
     """A wait that grows with the root of the table's size: 3 s when small, 10 min at most."""
     return float(min(max(round(math.sqrt(rows * min(max(columns, 10), 200)) / 50), 3), 600))
-
-
-def _row_size(problem: Problem) -> float:
-    """In cells."""
-    texts = (column for column in problem.sample_strings(1000) if string_kind(column) == "text")
-    lengths = (one.str.len_chars().clip(0, LONGEST_TEXT).sum() / len(one) for one in texts)
-    return problem.features.width + problem.classes + sum(map(float, lengths)) / 2

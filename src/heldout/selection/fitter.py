@@ -143,4 +143,4 @@ def _own_learner(model: OwnModel) -> Learner:
 
 def _described(error: BaseException) -> str:
     kind = "" if isinstance(error, HeldoutError) else f"{type(error).__name__}: "
-    return " ".join(f"{kind}{error}".split())[:_LONGEST_ERROR]
+    return " ".join(f"{kind}{error}".split())[:_LONGEST_ERROR].rstrip(".") + "."

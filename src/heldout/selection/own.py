@@ -15,7 +15,7 @@ import cloudpickle
 
 from heldout.errors import InputError, unknown_name
 from heldout.selection.options import LEARNERS
-from heldout.selection.space import Space, plain, read_space
+from heldout.selection.space import Range, Space, plain, read_space
 from heldout.selection.training.network import Network
 
 _TAKEN_NAMES = (*LEARNERS, "baseline", "ensemble")
@@ -53,7 +53,7 @@ class OwnModel:
             raise unknown_name("kind of features", self.features, ("auto", "table", "numbers"))
         space = self.space or (getattr(estimator, "space", {}) if self.is_network else {})
         object.__setattr__(self, "space", space)
-        searched = self.searched
+        searched = read_space(space)
         if not self.is_network:
             _check_estimator(estimator, searched)
         if not self.name:
@@ -69,13 +69,23 @@ class OwnModel:
 
     @property
     def searched(self) -> Space:
-        return read_space(self.space)
+        """`(0, 1)` means any share, unless the parameter holds a whole number."""
+        space = read_space(self.space)
+        for name, given in self.space.items():
+            is_unit = isinstance(given, tuple) and given == (0, 1) and not self.is_network
+            if is_unit and not isinstance(self._settings.get(name), int):
+                space[name] = Range(0.0, 1.0)
+        return space
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        estimator = self.estimator
+        return dict(vars(estimator) if self.is_network else estimator.get_params(deep=True))
 
     @property
     def fingerprint(self) -> str:
         """Changes with the model's parameters or code, so that old trials do not stand for it."""
-        estimator = self.estimator
-        settings = vars(estimator) if self.is_network else estimator.get_params(deep=True)
+        estimator, settings = self.estimator, self._settings
         pieces = {name: _described(value) for name, value in settings.items() if name != "space"}
         described = repr([_described(estimator), self.features, sorted(pieces.items())])
         return hashlib.sha256(described.encode()).hexdigest()[:16]

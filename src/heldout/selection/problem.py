@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from heldout.errors import InputError, RefusedError
 from heldout.parts import Part
+from heldout.selection.encoding.strings import LONGEST_TEXT, string_kind
 from heldout.splitting.structure import Structure
 from heldout.tables.target import Target
 
@@ -51,6 +52,18 @@ class Problem:
     def classes(self) -> int:
         """How many classes there are; 0 for regression."""
         return len(self.target.classes)
+
+    @cached_property
+    def text_size(self) -> float:
+        """A row's free text in cells, of which a character counts as half."""
+        texts = (column for column in self.sample_strings(1000) if string_kind(column) == "text")
+        lengths = (one.str.len_chars().clip(0, LONGEST_TEXT).sum() / len(one) for one in texts)
+        return sum(map(float, lengths)) / 2
+
+    @property
+    def row_size(self) -> float:
+        """What a row costs a fit, in cells. A class costs as much as a column."""
+        return self.features.width + self.classes + self.text_size
 
     def sample_strings(self, most: int) -> list[pl.Series]:
         """Each column of strings, at evenly spaced training rows of the last fold."""

@@ -88,14 +88,18 @@ class Recipe(Struct, frozen=True, kw_only=True):
         candidates = (member.candidate for member in self.members)
         return sorted({one.learner for one in candidates if one.fingerprint is not None})
 
-    def __str__(self) -> str:
+    @property
+    def learner_shares(self) -> dict[str, float]:
         shares: dict[str, float] = {}
         for member in self.members:
             name = member.candidate.learner
             shares[name] = shares.get(name, 0) + member.weight
+        return shares
+
+    def __str__(self) -> str:
         if len(self.members) == 1:
             return settings_text(self.members[0].candidate.params)
-        return ", ".join(f"{share:.0%} {name}" for name, share in shares.items())
+        return ", ".join(f"{share:.0%} {name}" for name, share in self.learner_shares.items())
 
 
 class Standing(Struct, frozen=True, kw_only=True):

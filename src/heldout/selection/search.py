@@ -23,8 +23,8 @@ from heldout.selection.workers.pool import Lane, Pool
 if TYPE_CHECKING:
     from heldout.selection.model import Model
 
-# A search is worth starting processes for from so many seconds, or rows times trials.
-_LONG_SECONDS, _LONG_WORK = 2.5, 30_000
+# A search is worth starting processes for from so many seconds, or cells times trials.
+_LONG_SECONDS, _LONG_WORK = 2.5, 600_000
 
 
 def select(
@@ -68,7 +68,8 @@ def select(
 
 def _is_long(problem: Problem, budget: Budget, earlier_trials: int) -> bool:
     trials = budget.trials - (0 if budget.is_default else earlier_trials)
-    return budget.seconds >= _LONG_SECONDS and trials * max(len(problem.labels), 1000) >= _LONG_WORK
+    cells = max(len(problem.labels), 1000) * max(problem.row_size, 20)
+    return budget.seconds >= _LONG_SECONDS and trials * cells >= _LONG_WORK
 
 
 def _pool_on(

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -29,9 +30,14 @@ class Range:
 class Choice:
     values: tuple[Any, ...]
 
-    @property
+    @cached_property
     def labels(self) -> list[Any]:
-        return [plain(value) for value in self.values]
+        """A plain value for each. Objects that print alike, as lambdas do, are numbered."""
+        labels = [plain(value) for value in self.values]
+        return [
+            f"{label} #{at + 1}" if isinstance(label, str) and label in labels[:at] else label
+            for at, label in enumerate(labels)
+        ]
 
     def __contains__(self, label: object) -> bool:
         return label in self.labels
@@ -54,7 +60,9 @@ def actual(space: Space, params: Mapping[str, Any]) -> dict[str, Any]:
     """The values that a recipe's plain ones stand for."""
     values = dict(params)
     for name, label in params.items():
-        if isinstance(choice := space.get(name), Choice) and label in choice:
+        choice = space.get(name)
+        # Numbers stand for themselves. Looking one up would take 1.0 for 1, which differs from it.
+        if isinstance(label, str) and isinstance(choice, Choice) and label in choice:
             values[name] = choice.values[choice.labels.index(label)]
     return values
 
@@ -73,7 +81,7 @@ def _dimension(name: str, given: Any) -> Range | Choice:
     if hasattr(given, "choices"):
         return _dimension(name, list(given.choices))
     if hasattr(given, "low"):
-        return _checked(name, Range(given.low, given.high, given.log))
+        return _optuna_dimension(name, given)
     if hasattr(given, "ppf"):
         return _checked(name, _scipy_range(given))
     if isinstance(given, range) and len(given) > 2 and given.step == 1:
@@ -89,6 +97,15 @@ def _dimension(name: str, given: Any) -> Range | Choice:
 def _is_range(given: tuple[Any, ...]) -> bool:
     ends = [end for end in given[:2] if isinstance(end, Real) and not isinstance(end, bool)]
     return len(ends) == 2 and given[2:] in ((), ("log",))
+
+
+def _optuna_dimension(name: str, distribution: Any) -> Range | Choice:
+    span = _checked(name, Range(distribution.low, distribution.high, distribution.log))
+    step = distribution.step
+    if step is None or (span.whole and step == 1):
+        return span
+    steps = range(round((span.high - span.low) / step) + 1)
+    return Choice(tuple(round(span.low + step * at, 12) for at in steps))
 
 
 def _scipy_range(distribution: Any) -> Range:

@@ -5,6 +5,7 @@ pairs and triples of tokens stand in for Chinese words.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -17,25 +18,26 @@ _BITS = 20
 BUCKETS = 1 << _BITS
 # Pieces of words help with short, noisy texts. A long one has words enough.
 _SPELT_OUT = 200
-_CHARACTERS_AT_ONCE = 500_000
+_CHARACTERS_AT_ONCE = 200_000
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _SPACE = 32
 
 
 def hashed_ngrams(texts: pl.Series) -> sparse.csr_array:
     """A row for each text, with 1 + log(count) in the bucket of each n-gram that it holds."""
+    from joblib import Parallel, delayed
+
     heads = texts.cast(pl.String).fill_null("").str.head(LONGEST_TEXT)
-    padded = " " + heads.str.normalize("NFKC").str.to_lowercase() + " "
-    lengths = padded.str.len_chars().to_numpy().astype(np.int64)
-    cuts = np.flatnonzero(np.diff(np.cumsum(lengths) // _CHARACTERS_AT_ONCE)) + 1
-    blocks = [
-        _block(padded[start:end], lengths[start:end])
-        for start, end in zip([0, *cuts], [*cuts, len(texts)], strict=True)
-    ]
-    return sparse.vstack(blocks, format="csr")
+    ends = np.cumsum(heads.str.len_chars().to_numpy().astype(np.int64) + 2)
+    cuts = np.flatnonzero(np.diff(ends // _CHARACTERS_AT_ONCE)) + 1
+    blocks = [heads[start:end] for start, end in pairwise([0, *cuts, len(texts)])]
+    in_threads = Parallel(min(pl.thread_pool_size(), len(blocks)), backend="threading")
+    return sparse.vstack(in_threads(map(delayed(_block), blocks)), format="csr")
 
 
-def _block(texts: pl.Series, lengths: Array) -> sparse.csr_array:
+def _block(heads: pl.Series) -> sparse.csr_array:
+    texts = [f" {text} " for text in heads.str.normalize("NFKC").str.to_lowercase().to_list()]
+    lengths = np.fromiter(map(len, texts), np.int64)
     points = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
     rows = np.repeat(np.arange(len(texts), dtype=np.uint64), lengths)
     offsets = np.arange(len(points)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
@@ -59,7 +61,8 @@ def _token_grams(points: Array, rows: Array) -> Iterator[tuple[Array, Array]]:
     begins = ~(in_word & np.roll(in_word, 1))
     starts = np.flatnonzero(begins)
     places = np.arange(len(points)) - starts[np.cumsum(begins) - 1]
-    letters = _joined(_joined(np.uint64(1), places.astype(np.uint64)), points)
+    of_places = _joined(np.uint64(1), np.arange(places.max(initial=0) + 1, dtype=np.uint64))
+    letters = _joined(of_places[places], points)
     visible = points[starts] > _SPACE
     tokens, starts = np.add.reduceat(letters, starts)[visible], starts[visible]
     rows, unspaced = rows[starts], unspaced[starts]
@@ -84,8 +87,11 @@ def _character_grams(points: Array, rows: Array) -> Iterator[tuple[Array, Array]
 
 
 def _joined(hashes: Array | np.uint64, values: Array) -> Array:
-    mixed = (np.multiply(hashes, _ODD) + values) * _ODD
-    return np.asarray((mixed ^ mixed >> np.uint64(29)) * _ODD)
+    mixed: Array = np.multiply(hashes, _ODD) + values
+    mixed *= _ODD
+    mixed ^= mixed >> np.uint64(29)
+    mixed *= _ODD
+    return mixed
 
 
 def _is_unspaced(points: Array) -> Array:

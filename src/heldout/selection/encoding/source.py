@@ -1,6 +1,7 @@
 """Some rows of a table, read a column at a time so that no copy of the whole is made."""
 
 from dataclasses import dataclass, field, replace
+from threading import Lock
 
 import polars as pl
 from scipy import sparse
@@ -17,6 +18,7 @@ class Source:
     rows: Positions | None = None
     _floats: dict[str, Array] = field(default_factory=dict)
     _ngrams: dict[str, sparse.csr_array] = field(default_factory=dict)
+    _hashing: Lock = field(default_factory=Lock)
 
     def __len__(self) -> int:
         return len(self.table if self.rows is None else self.rows)
@@ -39,8 +41,9 @@ class Source:
 
     def ngrams(self, name: str) -> sparse.csr_array:
         """Hashing learns nothing from the rows, so all folds share one pass over the table."""
-        if name not in self._ngrams:
-            if 10 * len(self) < len(self.table):
-                return hashed_ngrams(self.column(name))
-            self._ngrams[name] = hashed_ngrams(Source(self.table).column(name))
+        if name not in self._ngrams and 10 * len(self) < len(self.table):
+            return hashed_ngrams(self.column(name))
+        with self._hashing:
+            if name not in self._ngrams:
+                self._ngrams[name] = hashed_ngrams(Source(self.table).column(name))
         return self._ngrams[name] if self.rows is None else self._ngrams[name][self.rows]

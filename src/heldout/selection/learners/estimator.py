@@ -13,7 +13,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 
-from heldout.errors import InputError
+from heldout.errors import InputError, listed
 from heldout.selection.features import Views
 from heldout.selection.learners.base import Fit, FitJob, SeenClasses, Shape
 from heldout.selection.learners.hidden_splits import ROW_INDEX, TrainingRows, obeying
@@ -23,6 +23,7 @@ from heldout.selection.problem import Array
 from heldout.selection.results import Params
 from heldout.selection.space import Space, actual
 from heldout.tables.labels import encode_labels
+from heldout.tables.target import Target
 
 Input = Literal["table", "text", "numbers"]
 
@@ -127,12 +128,22 @@ def _prepare(part: Any, job: FitJob, seen: SeenClasses) -> None:
         changes["verbose"] = -1
     for name in ("class_weight", "sampling_strategy"):
         if isinstance(by_class := params.get(name), dict):
-            codes = encode_labels(pl.Series(list(by_class)), job.target)
-            pairs = zip(
-                seen.compact(codes).tolist(), by_class.values(), seen.knows(codes), strict=True
-            )
-            changes[name] = {code: value for code, value, known in pairs if known}
+            changes[name] = _by_code(name, by_class, job.target, seen)
     part.set_params(**changes)
+
+
+def _by_code(
+    name: str, by_class: dict[Any, Any], target: Target, seen: SeenClasses
+) -> dict[int, Any]:
+    try:
+        codes = encode_labels(pl.Series(list(by_class)), target)
+    except (InputError, TypeError) as error:
+        raise InputError(
+            f"{name} names {listed(by_class)}. Name the classes as the data do: "
+            f"{listed(target.classes)}."
+        ) from error
+    rows = zip(seen.compact(codes).tolist(), by_class.values(), seen.knows(codes), strict=True)
+    return {code: value for code, value, known in rows if known}
 
 
 def _input_of(estimator: Any, parts: list[Any], asked: str) -> Input:

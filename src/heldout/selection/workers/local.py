@@ -37,6 +37,8 @@ class LocalPool(Pool):
         slots = workers or min(cpu_count(), max(_MOST_CELLS_AT_ONCE // cells, 2))
         self.threads = 1 if workers else max(cpu_count() // slots, 1)
         in_threads = slots
+        if not own_models:  # Threads also share the n-grams that the built-in learners read.
+            cells += round(problem.features.height * problem.text_size)
         # A worker of the user's own `multiprocessing.Pool` may start no processes.
         if apart and cells <= _MOST_CELLS_FOR_PROCESSES and not current_process().daemon:
             in_threads = 0 if own_models else 1
