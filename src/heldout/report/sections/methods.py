@@ -58,8 +58,6 @@ def _split(record: StudyRecord) -> list[Phrase]:
     ]
     if any(sizes.values()):
         told.append(say("The other rows were: {parts}.", parts=_listed_sizes(sizes)))
-    if record.selection is not None and record.selection.folds > 1:
-        told.append(say("Under cross-validation, training and validation rows did both jobs."))
     if record.roles.drop:
         dropped = words.listed(map(words.quoted, record.roles.drop), 12)
         told.append(say("Columns left out of the features: {columns}.", columns=dropped))

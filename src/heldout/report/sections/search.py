@@ -1,6 +1,5 @@
 """How the model was chosen: the leaderboard, and the winner's training."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from heldout.display import Heading, Words
@@ -55,7 +54,7 @@ def search_sentences(selection: Selection) -> list[Phrase]:
     if selection.folds > 1:
         tried = say(
             "Candidate models ({trials} in all) were compared by {metric}, cross-validated in "
-            "{folds} folds over {rows} rows, none of them a test row.",
+            "{folds} folds over {rows} training and validation rows.",
             **facts,
         )
     else:
@@ -67,21 +66,20 @@ def search_sentences(selection: Selection) -> list[Phrase]:
     told = [tried, _winner(selection)]
     if selection.corrected is not None and selection.looks > 1:
         told.append(_correction(selection))
+        if selection.looks > selection.trials:
+            told.append(say("That count includes earlier models that saw these rows."))
     return told + ([_threshold(selection.threshold)] if selection.threshold else [])
 
 
 def _winner(selection: Selection) -> Phrase:
     if selection.winner == "baseline":
         return say("None could be shown to beat the baseline, so a constant guess was kept.")
-    name, members = words.learner_name(selection.winner), selection.recipe.members
-    detail: Words = words.shortened(str(selection.recipe), 300)
-    if len(members) > 1:
-        shares: dict[str, float] = defaultdict(float)
-        for member in members:
-            shares[member.candidate.learner] += member.weight
+    name, recipe = words.learner_name(selection.winner), selection.recipe
+    detail: Words = words.shortened(str(recipe), 300)
+    if len(recipe.members) > 1:
         detail = words.listed(
             say("{share} {name}", share=f"{share:.0%}", name=words.learner_name(learner))
-            for learner, share in shares.items()
+            for learner, share in recipe.learner_shares.items()
         )
     return say("The winner was {model}.", model=words.detailed(name, detail) if detail else name)
 
