@@ -135,11 +135,11 @@ def altered_copies(paths, folder):
 
 
 def near_images(train, test):
-    return across(near_image_links(train + test), len(train), len(test))
+    return across(near_image_links(train + test), [len(train), len(test)])
 
 
 def near_between(train, test):
-    return across(near_links(pl.concat([train, test])), len(train), len(test))
+    return across(near_links(pl.concat([train, test])), [len(train), len(test)])
 
 
 def images():

@@ -142,12 +142,12 @@ def test_links_span_each_cluster_with_or_without_the_exact_search(monkeypatch, b
     rng = np.random.default_rng(0)
     first, second, *others = sentences(rng, 100)
     rows = [f"{first} w{n}" for n in range(300)] + [second] * 3 + others + ["ok", "ok", None]
-    found = linked_sets(near_text_links(rows), range(len(rows)))
+    found = linked_sets(near_text_links(pl.Series(rows)), range(len(rows)))
     assert found == {frozenset(range(300)), frozenset(range(300, 303))}
 
 
 def test_links_do_not_grow_with_the_square_of_a_cluster():
     spam = sentences(np.random.default_rng(0), 1)[0]
-    links = near_text_links([f"{spam} number {n}" for n in range(5_000)])
+    links = near_text_links(pl.Series([f"{spam} number {n}" for n in range(5_000)]))
     assert len(links[0]) < 20 * 5_000
     assert len(linked_sets(links, range(5_000)).pop()) == 5_000

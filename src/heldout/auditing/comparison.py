@@ -3,22 +3,35 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
+import numpy as np
 import polars as pl
 
-from heldout.auditing.distances import chance_gap, distance
-from heldout.auditing.evidence import at_most, column, option, percent
-from heldout.auditing.rescaling import Rescaling, find_rescaling
+from heldout.auditing.columns import (
+    are_whole,
+    as_floats,
+    as_lines,
+    at_most,
+    column,
+    in_blocks,
+    standardised,
+)
+from heldout.auditing.distances import chance_gap, distance, may_differ, missing_first
+from heldout.auditing.evidence import option, percent
+from heldout.auditing.keys import Key, key_codes
+from heldout.auditing.rescaling import LEAST_GAP, Rescaling, find_rescaling
 from heldout.auditing.results import Code, Finding
 from heldout.errors import listed
 from heldout.phrases import Phrase, say
+from heldout.splitting.codes import span
 from heldout.tables.roles import Roles
 
 COMPARED_ROWS = 5000
 _LEAST_SHIFT = 0.2
+_FAR_APART = 0.7
 _COLUMNS_NAMED = 5
-# Rows of one group are alike, but a change of units shows in each of them.
-_ROWS_A_GROUP = 5
+_MOST_ROWS_A_GROUP = 5
 
 
 @dataclass(frozen=True)
@@ -37,46 +50,75 @@ class Comparison:
     @cached_property
     def columns(self) -> list[str]:
         """The features that ought to look alike. Dates and serial numbers always move on."""
-        later = self.new.schema
+        later = {values.name: values.dtype for values in self.new.iter_columns()}
+        features = map(self.old.get_column, self.roles.features(self.old.columns))
         return [
-            name
-            for name in self.roles.features(self.old.columns)
-            if name != self.roles.time
-            and later.get(name) == column(self.old, name).dtype != pl.Datetime
-            and not _is_serial(column(self.old, name))
+            values.name
+            for values in features
+            if values.name != self.roles.time
+            and later.get(values.name) == values.dtype != pl.Datetime
+            and not _is_serial(values)
         ]
 
     @cached_property
-    def units(self) -> tuple[float, float]:
-        """How many independent rows each side is worth."""
-        return self._units(self.old), self._units(self.new)
-
-    @cached_property
     def rescaled(self) -> dict[str, Rescaling]:
-        numeric = [name for name in self.columns if column(self.old, name).dtype == pl.Float64]
+        numeric = [name for name in self._doubtful(self.columns) if self._is_numeric(name)]
         return {name: found for name in numeric if (found := self.rescaling(name))}
 
     def rescaling(self, name: str) -> Rescaling | None:
-        units = _ROWS_A_GROUP * self.units[1]
         sides = column(self.old, name), column(self.new, name)
-        return find_rescaling(*sides, len(self.columns) + 1, units, self.roles.time is not None)
+        old, new = (self._rows_a_group(name) * count for count in self._units)
+        return find_rescaling(sides, len(self.columns) + 1, (old, new), self.roles.time is not None)
 
     def shifted(self, columns: Sequence[str]) -> dict[str, float]:
         """The columns that differ by more than a little and more than chance, the worst first."""
         gaps = {}
-        for name in columns:
+        for name in self._doubtful(columns):
             gap, comparisons = distance(column(self.old, name), column(self.new, name))
-            if gap >= max(_LEAST_SHIFT, chance_gap(*self.units, comparisons * len(columns))):
+            if gap >= max(_LEAST_SHIFT, chance_gap(*self._units, comparisons * len(columns))):
                 gaps[name] = gap
         return dict(sorted(gaps.items(), key=lambda entry: -entry[1]))
 
-    def _units(self, frame: pl.DataFrame) -> float:
-        keys = [key for key in self.roles.groups if set(key) <= set(frame.columns)]
-        counts = [
-            pl.DataFrame({str(at): column(frame, name) for at, name in enumerate(key)}).n_unique()
-            for key in keys
-        ]
-        return min([len(frame), *counts])
+    def _doubtful(self, columns: Sequence[str]) -> list[str]:
+        return [name for name in columns if name not in self._plainly_alike]
+
+    @cached_property
+    def _plainly_alike(self) -> set[str]:
+        """The numbers that need no closer look, which in a wide table are nearly all."""
+        chance = chance_gap(len(self.old), len(self.new), len(self.columns) or 1)
+        gap = float(np.clip(chance, LEAST_GAP, _FAR_APART))
+        alike: set[str] = set()
+        for names in in_blocks(list(filter(self._is_numeric, self.columns)), len(self.old)):
+            old, new = as_lines(self.old, names), as_lines(self.new, names)
+            # A column that is mostly zero shows its units only in the other rows.
+            old_sizes, new_sizes = (np.where(one == 0, np.nan, np.abs(one)) for one in (old, new))
+            differ = may_differ(missing_first(old), missing_first(new), gap)
+            alike.update(compress(names, ~(differ | may_differ(old_sizes, new_sizes, gap))))
+        return alike
+
+    def _is_numeric(self, name: str) -> bool:
+        return self.old.get_column(name).dtype == pl.Float64
+
+    @cached_property
+    def _units(self) -> tuple[int, int]:
+        """How many independent rows each side is worth."""
+        old, new = (
+            min([len(side), *(span(key_codes(side, key)) for key in self._keys(side))])
+            for side in (self.old, self.new)
+        )
+        return old, new
+
+    def _rows_a_group(self, name: str) -> float:
+        """What a group is worth: one row if its rows agree in this column, and more if not."""
+        ranks = standardised(column(self.old, name).rank().fill_null(0).to_numpy())
+        shares = [1 / _MOST_ROWS_A_GROUP]
+        for key in self._keys(self.old):
+            codes = key_codes(self.old, key)
+            shares.append((np.bincount(codes, ranks) ** 2 / np.bincount(codes)).sum() / len(codes))
+        return 1 / max(shares)
+
+    def _keys(self, side: pl.DataFrame) -> list[Key]:
+        return [key for key in self.roles.groups if all(name in side for name in key)]
 
 
 def scale_findings(comparison: Comparison) -> list[Finding]:
@@ -167,7 +209,7 @@ def missing_finding(columns: Sequence[str], where: Phrase) -> Finding:
 
 def _is_serial(values: pl.Series) -> bool:
     """Whole numbers that never repeat and only ever rise."""
-    if values.dtype != pl.Float64 or values.has_nulls() or len(values) < 2:
+    if values.dtype != pl.Float64 or len(values) < 2:
         return False
-    steps = values.diff().drop_nulls()
-    return bool((steps > 0).all() and (steps == steps.round()).all())
+    steps = np.diff(as_floats(values))
+    return bool((steps > 0).all()) and are_whole(steps)

@@ -6,20 +6,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from heldout.auditing.columns import Floats, as_floats
 from heldout.tables.arrays import factorize
 
-Floats = NDArray[np.float64]
-
-FALSE_ALARMS = 1e-3
+_FALSE_ALARMS = 1e-3
 """How often a table's columns may, between them, be called different by chance."""
 
 _MOST_CATEGORIES = 12
-
-
-def as_floats(values: pl.Series) -> Floats:
-    """A number, Boolean or date column, with NaN for what is missing or infinite."""
-    numbers = values.to_physical().cast(pl.Float64).to_numpy()
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+_STEP = 0.025
 
 
 def largest_gap(old: Floats, new: Floats) -> float:
@@ -31,21 +25,44 @@ def largest_gap(old: Floats, new: Floats) -> float:
     return float(np.abs(gaps).max())
 
 
+def may_differ(old: Floats, new: Floats, gap: float) -> NDArray[np.bool_]:
+    """Which lines could be this far apart, by a glance at their quantiles. NaN is left out.
+
+    Where the distance reaches `gap`, some quantile of one side lies above the other side's
+    quantile of nearly `gap` more.
+    """
+    low = np.arange(0, 1 - gap + _STEP, _STEP)
+    shares = np.r_[low, low + gap - 1.01 * _STEP]
+    (old_low, old_high), (new_low, new_high) = (
+        np.split(_quantiles(side, shares), 2, axis=1) for side in (old, new)
+    )
+    return np.asarray(((old_high < new_low) | (new_high < old_low)).any(axis=1))
+
+
+def _quantiles(lines: Floats, shares: Floats) -> Floats:
+    counts = np.count_nonzero(~np.isnan(lines), axis=1, keepdims=True)
+    places = np.minimum((shares * counts + 1e-9).astype(np.intp), counts - 1)
+    return np.take_along_axis(np.sort(lines), places, axis=1)
+
+
 def chance_gap(old_units: float, new_units: float, comparisons: float) -> float:
     """The gap between two shares that chance seldom exceeds in so many comparisons.
 
     This is Hoeffding's bound, which holds for samples of any size, a single row included.
     """
     spread = 1 / old_units + 1 / new_units
-    return math.sqrt(spread * math.log(2 * comparisons / FALSE_ALARMS) / 2)
+    return math.sqrt(spread * math.log(2 * comparisons / _FALSE_ALARMS) / 2)
+
+
+def missing_first(numbers: Floats) -> Floats:
+    """Missing values as the lowest, so that a change in their share counts too."""
+    return np.where(np.isnan(numbers), -np.inf, numbers)
 
 
 def distance(old: pl.Series, new: pl.Series) -> tuple[float, int]:
     """The share of rows by which two samples differ, and how many comparisons that took."""
     if old.dtype != pl.String:
-        # Missing values sort first, so that a change in their share counts too.
-        ordered = [np.sort(np.nan_to_num(as_floats(side), nan=-np.inf)) for side in (old, new)]
-        return largest_gap(*ordered), 1
+        return largest_gap(*(np.sort(missing_first(as_floats(side))) for side in (old, new))), 1
     codes = factorize(pl.concat([old, new]))[0] + 1
     commonest_first = np.argsort(-np.bincount(codes), kind="stable")
     codes = np.minimum(np.argsort(commonest_first), _MOST_CATEGORIES)[codes]

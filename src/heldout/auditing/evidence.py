@@ -1,13 +1,15 @@
-"""The pieces that findings are made of: options to paste, row numbers, examples and samples."""
+"""The pieces that findings are made of: sentences, options to paste, rows and examples."""
 
-import shlex
 from collections.abc import Iterable, Sequence
+from functools import reduce
 
 import numpy as np
-import polars as pl
 
+from heldout import shell
+from heldout.auditing.columns import Positions, column
 from heldout.auditing.results import MOST_ROWS, Example, Row
-from heldout.auditing.subject import Positions, Subject
+from heldout.auditing.subject import Subject
+from heldout.errors import listed
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.tables.labels import label_text
@@ -16,20 +18,38 @@ _MOST_CELLS = 8
 _LONGEST_CELL = 200
 
 
-def column(frame: pl.DataFrame, name: str) -> pl.Series:
-    """A column without its name. The methods of a series that is named `^a$` would fail."""
-    return frame.get_column(name).alias("")
+def sentences(first: Phrase, *more: Phrase) -> Phrase:
+    return reduce(lambda a, b: say("{finding} {advice}", finding=a, advice=b), more, first)
 
 
 def option(flag: str, values: Iterable[str]) -> Phrase:
-    """`--flag value` for each value, quoted for the shell."""
-    # A value that starts with a dash would be read as another option.
-    words = [f"{flag}{'=' if value[:1] == '-' else ' '}{shlex.quote(value)}" for value in values]
-    return say("{options}", options=" ".join(words))
+    return say("{options}", options=shell.option(flag, values))
+
+
+def role_fix(subject: Subject, flag: str, columns: Sequence[str]) -> tuple[Phrase, bool]:
+    """How to declare a group or a time, and whether that is an option that works as it stands."""
+    declaring = option(flag, ["+".join(columns)])
+    if not any(subject.frame[name].has_nulls() for name in columns):
+        return declaring, True
+    filling = say(
+        "Fill in or remove the rows that lack {columns}, and split again with {options}.",
+        columns=listed(columns),
+        options=declaring,
+    )
+    return filling, False
 
 
 def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else f"{share:.{1 if share < 0.1 else 0}%}"
+
+
+def rows_in(part: Part) -> Phrase:
+    return {
+        Part.TRAIN: say("training rows"),
+        Part.TRAIN_DEV: say("train-dev rows"),
+        Part.VALIDATION: say("validation rows"),
+        Part.TEST: say("test rows"),
+    }[part]
 
 
 def rows_of(subject: Subject, part: Part, positions: Positions) -> tuple[Row, ...]:
@@ -47,14 +67,3 @@ def example(subject: Subject, part: Part, position: int, columns: Sequence[str])
     shows = subject.image_column is not None and not subject.sealed(part)
     picture = frame[str(subject.image_column)][position] if shows else None
     return Example(str(part), subject.numbers(part, np.array([position]))[0], cells, picture)
-
-
-def draw(rows: int, most: int, seed: int = 0) -> Positions:
-    """Up to `most` of so many positions, at random but always the same, in ascending order."""
-    if rows <= most:
-        return np.arange(rows)
-    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False, shuffle=False))
-
-
-def at_most(frame: pl.DataFrame, most: int) -> pl.DataFrame:
-    return frame if len(frame) <= most else frame[draw(len(frame), most)]

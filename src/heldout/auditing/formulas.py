@@ -10,19 +10,20 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from heldout.auditing.distances import Floats, as_floats
-from heldout.auditing.evidence import column, draw
+from heldout.auditing.columns import Floats, Positions, as_lines, draw, standardised
 from heldout.auditing.sample import Sample
-from heldout.auditing.subject import Positions
-from heldout.auditing.suspects import Screen
 
 MOST_COLUMNS = 1500
-_MOST_ROWS = 1500
+_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 1500, 500, 300_000
 _TRIED = 3
 _TINY = 1e-12
 _OPERATIONS = {"+": np.add, "−": np.subtract, "×": np.multiply, "÷": np.divide}
 # Free weights fit many an honest pair well, so only a practically exact fit counts.
 _EXACT = 1e-4
+_UNRELATED = 0.12
+
+_Match = tuple[str, float, int, int]
+"""An operation, its squared correlation with the target, and its two columns."""
 
 
 @dataclass(frozen=True)
@@ -31,26 +32,38 @@ class Formula:
     text: str
     values: Floats
     error: float
+    could_be_a_law: bool
+    """The columns are unrelated, and the target follows their formula only roughly.
+
+    Pieces of a target are related, or else they make it up exactly.
+    """
 
 
-def best_formula(sample: Sample, screen: Screen, columns: Sequence[str]) -> Formula | None:
-    names = [name for name in columns if column(sample.frame, name).dtype != pl.String][
-        :MOST_COLUMNS
-    ]
-    if len(names) < 2:
+def best_formula(sample: Sample, columns: Sequence[str]) -> Formula | None:
+    numeric = [name for name in columns if sample.frame[name].dtype != pl.String]
+    if len(names := sample.strongest(numeric, MOST_COLUMNS)) < 2:
         return None
-    numbers = np.column_stack([as_floats(column(sample.frame, name)) for name in names])
+    numbers = as_lines(sample.frame, names).T
     numbers[np.abs(numbers) > 1e60] = np.nan
     outcome = sample.labels.astype(float) if sample.classes <= 2 else _by_class(sample, numbers)
-    rows = _telling_rows(outcome)
+    rows = _telling_rows(outcome, len(names))
     found = []
     with np.errstate(all="ignore"):
-        for sign, first, second in _promising(_filled(numbers[rows]), outcome[rows]):
-            pair = names[first], names[second]
-            text, values = _applied(sign, pair, numbers[:, [first, second]], outcome)
+        for sign, fit, first, second in _promising(_filled(numbers[rows]), outcome[rows]):
+            pair, both = (names[first], names[second]), numbers[:, [first, second]]
+            text, values = _applied(sign, pair, both, outcome)
             values = np.where(np.isfinite(values), values, np.nan)
-            found.append(Formula(pair, text, values, screen.error_of_numbers(values)))
+            error = float(sample.screen.of_numbers(values[None])[0])
+            found.append(Formula(pair, text, values, error, fit < 1 - _EXACT and _unrelated(both)))
     return min(found, key=lambda formula: formula.error, default=None)
+
+
+def _unrelated(both: Floats) -> bool:
+    """Whether neither the order nor the size of one column's values follows the other's."""
+    ranks = pl.DataFrame(_filled(both)).select(pl.all().rank()).to_numpy()
+    readings = standardised(np.hstack([ranks, np.abs(standardised(ranks))]))
+    links = readings[:, ::2].T @ readings[:, 1::2] / len(both)
+    return bool(np.abs(links).max() < max(_UNRELATED, 3 / np.sqrt(len(both))))
 
 
 def _applied(sign: str, pair: tuple[str, str], both: Floats, outcome: Floats) -> tuple[str, Floats]:
@@ -61,7 +74,7 @@ def _applied(sign: str, pair: tuple[str, str], both: Floats, outcome: Floats) ->
     return f"{pair[0]!r} + {weights[1] / weights[0]:.3g} × {pair[1]!r}", both @ weights
 
 
-def _promising(numbers: Floats, outcome: Floats) -> Iterator[tuple[str, int, int]]:
+def _promising(numbers: Floats, outcome: Floats) -> Iterator[_Match]:
     outcome = outcome - outcome.mean()
     outcome /= np.sqrt(outcome @ outcome) + _TINY
     centred = numbers - numbers.mean(axis=0)
@@ -88,30 +101,28 @@ def _product_fit(left: Floats, right: Floats, outcome: Floats) -> Floats:
     return fit
 
 
-def _best(sign: str, fit: Floats) -> Iterator[tuple[str, int, int]]:
+def _best(sign: str, fit: Floats) -> Iterator[_Match]:
     # A fit above 1 is rounding error, from a formula that is constant.
     fit = np.where(fit <= 1 + 1e-6, fit, 0)
     np.fill_diagonal(fit, 0)
     for _ in range(_TRIED):
         first, second = divmod(int(fit.argmax()), len(fit))
         if fit[first, second] > 0:
+            yield sign, float(fit[first, second]), first, second
             fit[first, second] = 0
-            yield sign, first, second
 
 
-def _telling_rows(outcome: Floats) -> Positions:
+def _telling_rows(outcome: Floats, columns: int) -> Positions:
     """A sample without the extremes, whose labels were drawn in and so follow no formula."""
     inner = np.flatnonzero((outcome > outcome.min()) & (outcome < outcome.max()))
     rows = inner if len(inner) > 0.9 * len(outcome) else np.arange(len(outcome))
-    return rows[draw(len(rows), _MOST_ROWS)]
+    return draw(rows, int(np.clip(_MOST_CELLS // columns, _FEWEST_ROWS, _MOST_ROWS)))
 
 
 def _by_class(sample: Sample, numbers: Floats) -> Floats:
     """Classes as one number: their place along the direction in which they differ most."""
-    filled = _filled(numbers)
-    standard = (filled - filled.mean(axis=0)) / (filled.std(axis=0) + _TINY)
     sums = np.zeros((sample.classes, numbers.shape[1]))
-    np.add.at(sums, sample.labels, standard)
+    np.add.at(sums, sample.labels, standardised(_filled(numbers)))
     roots = np.sqrt(np.maximum(np.bincount(sample.labels, minlength=sample.classes), 1))
     places: Floats = np.linalg.svd(sums / roots[:, None], full_matrices=False)[0][:, 0] / roots
     return np.asarray(places[sample.labels])

@@ -8,13 +8,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from heldout.auditing.evidence import column
+from heldout.auditing.columns import column, in_order, is_naming, is_numbering
 from heldout.auditing.formulas import best_formula
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.periods import is_period
 from heldout.auditing.pricing import Bench
-from heldout.auditing.sample import Sample, Split
-from heldout.auditing.suspects import Screen, in_order, is_naming, is_numbering
+from heldout.auditing.sample import Sample
 from heldout.errors import listed
 from heldout.phrases import Phrase, say
 
@@ -34,6 +33,7 @@ class Giveaway:
 
     `certain` needs no price to be a fault. `redundant` columns each say the same, so that only
     leaving all of them out shows a cost. `one_sided` gives away the class of some rows only.
+    `could_be_a_law` is as for a formula.
     """
 
     columns: tuple[str, ...]
@@ -44,19 +44,22 @@ class Giveaway:
     certain: bool = False
     redundant: bool = False
     one_sided: bool = False
+    could_be_a_law: bool = False
 
 
 @dataclass
 class Lineup:
+    """Finds the suspects among a sample's features."""
+
     inquiry: Inquiry
     sample: Sample
-    folds: Sequence[Split]
 
     def suspects(self, usable: Sequence[str], bench: Bench) -> Iterator[Giveaway]:
         """The likeliest first. `bench` holds the model that reads the `usable` columns."""
-        singles = [single for single in self._singles if single.columns[0] in usable]
+        names = set(usable)
+        singles = [single for single in self._singles if single.columns[0] in names]
         yield from (single for single in singles if single.certain)
-        if formula := self._formula(usable, min([1.0, *(one.error for one in singles)])):
+        if formula := self._formula(usable, singles):
             yield formula
         telling = {one.columns[0]: one for one in singles[:_MOST_SHUFFLED] if one.error < _TELLING}
         likeliest = [one for one in singles[:_MOST_SINGLES] if one.error <= _STRONG]
@@ -71,14 +74,8 @@ class Lineup:
         yield from [one for one in singles if one.one_sided][:1]
 
     @cached_property
-    def _screen(self) -> Screen:
-        return Screen.of(self.sample, self.folds)
-
-    @cached_property
     def _singles(self) -> list[Giveaway]:
-        frame, errors, names = self.sample.frame, self.sample.column_errors, self.sample.features
-        errors.update({name: self._screen.error(column(frame, name)) for name in names})
-        singles = (self._single(name, errors[name]) for name in names)
+        singles = (self._single(name, self.sample.errors[name]) for name in self.sample.features)
         return sorted(filter(None, singles), key=lambda single: single.error)
 
     def _single(self, name: str, error: float) -> Giveaway | None:
@@ -92,12 +89,13 @@ class Lineup:
         single = Giveaway((name,), repr(name), values, error)
         if error > _STRONG:
             return single
-        if self._is_the_target(values) and not is_numbering(values, len(self.inquiry.pool[0])):
+        numbers_the_rows = is_numbering(values, len(self.inquiry.subject.frame))
+        if self._is_the_target(values) and not numbers_the_rows:
             how = say("{column} is the target in another form.", column=repr(name))
             return replace(single, how=how, certain=True)
         if is_naming(values):
             single = replace(single, values=pl.Series(in_order(values)))
-        elif not is_numbering(values, len(self.inquiry.pool[0])):
+        elif not numbers_the_rows:
             return single
         how = say(
             "{column} numbers the rows, in an order that follows the target.", column=repr(name)
@@ -114,7 +112,7 @@ class Lineup:
         return bool((np.diff(labels) >= 0).all() or (np.diff(labels) <= 0).all())
 
     def _missingness(self, name: str, missing: pl.Series, error: float) -> Giveaway | None:
-        by_gaps = self._screen.error_of_codes(missing.to_numpy().astype(np.intp))
+        by_gaps = self.sample.screen.of_codes(missing.to_numpy().astype(np.intp))
         if 1 - by_gaps < 0.9 * (1 - error) or by_gaps >= 1:
             return None
         suspect = Giveaway((name,), repr(name), missing, by_gaps)
@@ -146,15 +144,21 @@ class Lineup:
         steps = pairs.sort("value")["label"].diff().drop_nulls()
         return bool((steps >= 0).all() or (steps <= 0).all())
 
-    def _formula(self, usable: Sequence[str], best_single: float) -> Giveaway | None:
-        found = best_formula(self.sample, self._screen, usable)
+    def _formula(self, usable: Sequence[str], singles: Sequence[Giveaway]) -> Giveaway | None:
+        if (found := best_formula(self.sample, usable)) is None:
+            return None
+        # A period is no suspect, but it too may say alone all that the formula says.
+        halves = (self.sample.errors[name] for name in found.columns)
+        best_single = min(1.0, *halves, *(one.error for one in singles))
         # A formula must do far better than any one column, which would be the simpler story.
         # An amount can be matched to the digit, whereas a class is merely right or wrong.
         lead = _LEAD_FOR_CLASSES if self.sample.classes else _LEAD_FOR_AMOUNTS
-        if found is None or found.error > min(1.5 * _STRONG, 0.5 * best_single, best_single - lead):
+        if found.error > min(1.5 * _STRONG, 0.5 * best_single, best_single - lead):
             return None
         values = pl.Series("formula", found.values, nan_to_null=True)
-        return Giveaway(found.columns, found.text, values, found.error)
+        return Giveaway(
+            found.columns, found.text, values, found.error, could_be_a_law=found.could_be_a_law
+        )
 
 
 def _together(singles: Sequence[Giveaway]) -> Giveaway:

@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.auditing.distances import Floats
+from heldout.auditing.columns import Floats
+from heldout.auditing.keys import Key
 from heldout.auditing.names import COORDINATE, KeyKind, hints, kind_of_key
 
 Codes = NDArray[np.intp]
@@ -32,7 +33,7 @@ STANDARD_ERRORS = 4
 class Candidate:
     """`codes` are consecutive and follow the order of the values; -1 is missing."""
 
-    key: tuple[str, ...]
+    key: Key
     codes: Codes
     outcomes: Floats
     measured: bool = False
@@ -60,7 +61,7 @@ class Candidate:
     @cached_property
     def likeness(self) -> float:
         """The share of the target's variance that lies between the groups."""
-        return float(self.shares(self.outcomes)[0].mean())
+        return float(self.between(self.outcomes).mean())
 
     @property
     def strength(self) -> float:
@@ -99,7 +100,7 @@ class Candidate:
         """Whether the key alone marks a group, though no other column gives its members away."""
         if len(self.key) > 1 or self.called_a_category or not self.plausible():
             return False
-        jump = float(self.shares(self.outcomes)[1].mean())
+        jump = float(self.jumps(self.outcomes).mean())
         levels, mean_size = len(self.sizes), float(self.sizes.mean())
         many_and_small = (levels >= 30 and mean_size <= 12) or levels >= _VERY_MANY_LEVELS
         one_label_each = self.likeness >= 0.8 and levels >= 20 and jump >= 0.4
@@ -124,20 +125,32 @@ class Candidate:
         many_traits = self.traits >= 2 or self.is_a_place
         return not (many_traits or self.likeness >= 0.6 or levels >= _MANY_LEVELS)
 
-    def shares(self, columns: Floats) -> tuple[Floats, Floats]:
-        """For standardised columns: the variance between groups, and between neighbouring ones.
+    def between(self, columns: Floats) -> Floats:
+        """The variance between the groups, for standardised columns."""
+        sizes, sums, squares = self._moments(columns)
+        if not len(sizes):
+            return np.zeros(len(sums))
+        total = squares.sum(axis=1) / sizes.sum() - (sums.sum(axis=1) / sizes.sum()) ** 2
+        return np.asarray(total - (squares - sums**2 / sizes).sum(axis=1) / self.repeats)
+
+    def jumps(self, columns: Floats) -> Floats:
+        """The variance between neighbouring groups, for standardised columns.
 
         A measurement such as age also sorts rows into sets that are alike. But the next age is
         nearly the same, whereas the next patient is someone else.
         """
-        sizes, known = self.sizes, self.codes + 1
-        sums = np.array([np.bincount(known, values)[1:] for values in columns.T])
-        # A row that is alone in its group says nothing of how alike the members of one are.
-        shared = sizes > 1
-        members = columns[np.r_[False, shared][known]]
-        squares = (members**2).sum(axis=0)
-        within = (squares - (sums**2 / sizes)[:, shared].sum(axis=1)) / max(self.repeats, 1)
-        between = members.var(axis=0) - within if self.repeats else within
+        sizes, sums, squares = self._moments(columns)
+        # Each mean has a noise of its own: long calls are rarer, and vary more, than short ones.
+        noise = (squares - sums**2 / sizes) / (sizes * (sizes - 1.0))
+        steps = np.diff(sums / sizes, axis=1) ** 2 - noise[:, 1:] - noise[:, :-1]
         weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
-        steps = (np.diff(sums / sizes, axis=1) ** 2 * weights).sum(axis=1)
-        return between, (steps - within * len(weights)) / (2 * weights.sum() or 1.0)
+        return np.asarray(steps @ weights / (2 * weights.sum() or 1.0))
+
+    def _moments(self, columns: Floats) -> tuple[Codes, Floats, Floats]:
+        """Sizes, sums and sums of squares. A row that is alone says nothing of its group."""
+        codes, shared = self.codes + 1, np.flatnonzero(self.sizes > 1)
+        sums, squares = (
+            np.array([np.bincount(codes, line)[shared + 1] for line in lines.T])
+            for lines in (columns, columns**2)
+        )
+        return self.sizes[shared], sums, squares

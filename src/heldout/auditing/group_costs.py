@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from heldout.auditing.distances import Floats
-from heldout.auditing.evidence import column
+from heldout.auditing.columns import Floats
 from heldout.auditing.group_candidates import Candidate
-from heldout.auditing.inquiry import Inquiry, Key
-from heldout.auditing.pricing import Bench, price, squared_errors, strongest
+from heldout.auditing.inquiry import Inquiry
+from heldout.auditing.keys import Key, key_codes
+from heldout.auditing.pricing import Bench, price, squared_errors
 from heldout.auditing.results import Cost
-from heldout.auditing.sample import Sample, Split, key_codes
+from heldout.auditing.sample import Sample, Split
 from heldout.splitting.codes import Codes, connect
 
 _LEAF = 2
@@ -24,14 +24,13 @@ def cost_of_sharing(
     codes, others = key_codes(sample.frame, key), sample.structure.groups
     shared = sample.grouped(None) if found is None else sample
     apart = sample.grouped(codes if others is None else connect([others, codes]))
-    if not (mixed := shared.folds()) or not (whole := apart.folds()):
+    if not (mixed := shared.folds) or not (whole := apart.folds):
         return None
-    names = strongest(sample, [name for name in inquiry.usable(sample) if (name,) != key])
-    by_name = found is not None and found.is_a_name and key[0] in sample.features
-    known = by_name or (found is not None and found.recognisable)
-    # What a number says by its size, such as a duration, carries over to new values.
+    names = inquiry.strongest(besides=key if len(key) == 1 else ())
+    known = found is not None and _would_be_known(found, sample)
     if known and found is not None and len(key) == 1 and not found.named:
-        names += [one for one in key if one in sample.features and _is_number(sample, one)]
+        # What a number says by its size, such as a duration, carries over to new values.
+        names += [at for at in key if at in sample.features and sample.frame[at].dtype != pl.String]
     rows = np.arange(len(sample))
     honest = Bench.of(apart, whole, names).by_row(_LEAF)
     leaky = Bench.of(shared, mixed, names).by_row(_LEAF)
@@ -41,8 +40,12 @@ def cost_of_sharing(
     return price(shared, rows, leaky, honest)
 
 
-def _is_number(sample: Sample, name: str) -> bool:
-    return column(sample.frame, name).dtype != pl.String
+def _would_be_known(group: Candidate, sample: Sample) -> bool:
+    """Whether a large model would know the groups, by their traits or by reading their key."""
+    is_read = all(name in sample.features for name in group.key)
+    # Coordinates are read as amounts, which tell a new place's neighbours too.
+    is_a_key = group.is_a_name or not (group.could_be_a_category or group.is_a_place)
+    return group.recognisable or (is_read and is_a_key)
 
 
 def _knowing_the_group(
@@ -63,13 +66,10 @@ def _knowing_the_group(
         between = ((sums**2).sum() - squares) / max((sizes * (sizes - 1)).sum(), 1)
         alike = np.clip(between * len(train) / (squares or 1.0), 0, 0.99)
         predicted[held] += (sums * (alike / (1 + alike * (sizes - 1)))[:, None])[codes[held]]
-    if sample.classes:
-        predicted = np.clip(predicted, 1e-6, 1 - 1e-6) if sample.classes > 2 else _within(predicted)
-    if sample.classes > 2:
+    if sample.classes == 2:
+        # Chances are drawn back between 0 and 1. Those that were beyond keep their order.
+        predicted = 0.998 * np.clip(predicted, 0, 1) + 0.001 * (1 + np.tanh(predicted))
+    elif sample.classes:
+        predicted = np.clip(predicted, 1e-6, 1 - 1e-6)
         predicted /= predicted.sum(axis=1, keepdims=True)
     return predicted.reshape(honest.shape)
-
-
-def _within(chances: Floats) -> Floats:
-    """Chances drawn back between 0 and 1. Those that were beyond keep their order."""
-    return np.asarray(0.998 * np.clip(chances, 0, 1) + 0.001 * (1 + np.tanh(chances)))

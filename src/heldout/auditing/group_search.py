@@ -5,18 +5,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy.special import entr
 
-from heldout.auditing.distances import Floats
-from heldout.auditing.evidence import column, draw
-from heldout.auditing.group_candidates import STANDARD_ERRORS, Candidate
+from heldout.auditing.columns import (
+    Floats,
+    are_whole,
+    as_floats,
+    column,
+    draw,
+    some_of,
+    standardised,
+)
+from heldout.auditing.group_candidates import STANDARD_ERRORS, Candidate, Codes
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.names import COORDINATE, hints
 from heldout.auditing.periods import as_moments
-from heldout.auditing.sample import outcomes_of, tamed
+from heldout.auditing.sample import Sample, outcomes_of
 from heldout.phrases import say
 from heldout.tables.arrays import factorize
 
@@ -25,7 +34,7 @@ _MOST_CLASSES = 5
 _LEAST_FILLED = 0.7
 _MOST_PAIRED = 14
 _MOST_EXAMINED = 24
-_MOST_TRAITS = 32
+_FEWEST_TRAITS, _CELLS_OF_TRAITS = 32, 600_000
 _LEAST_TRAIT = 0.1
 # Any two informative columns say a little about the others, so a pair must say more.
 _LEAST_TRAIT_OF_A_PAIR = 0.3
@@ -40,28 +49,16 @@ _ABOUT_EQUAL = 0.03
 
 def search_groups(inquiry: Inquiry) -> list[Candidate]:
     """Keys that may be groups, the likeliest first."""
-    frame, labels = inquiry.pool
-    roles, target = inquiry.subject.roles, inquiry.target
-    assert target is not None
-    # Even groups of two rows then leave thousands of pairs in the sample.
-    rows = draw(len(frame), max(_SCREENED_ROWS, 80 * math.isqrt(len(frame))))
-    if len(rows) < len(frame):
-        reason = say(
-            "groups were sought in {rows} of {total} rows.", rows=len(rows), total=len(frame)
-        )
-        inquiry.note_sampling(reason)
-    # Copies agree in every column, and the rows of a declared group in some, which would make
-    # each of those look like a group. So one row stands for them all.
-    if (ties := inquiry.structure_of(frame[rows]).ties()) is not None:
-        rows = rows[np.sort(np.unique(ties, return_index=True)[1])]
-    frame = frame[rows]
+    sample = _independent_rows(inquiry)
+    frame, roles = sample.frame, inquiry.subject.roles
     declared = {name for key in roles.groups for name in key if len(key) == 1}
-    besides = {target.name, roles.id, roles.time, roles.label_time, *declared}
     timed = [found.columns[0] for found in inquiry.findings if found.code == "time-order"]
-    names = [name for name in frame.columns if name not in {*besides, *timed}]
-    features = [name for name in inquiry.subject.features if name not in inquiry.leaks]
-    outcomes = outcomes_of(tamed(labels[rows]), len(target.classes), _MOST_CLASSES)
-    found = _find(frame, outcomes, names, features)
+    besides = {roles.id, roles.time, roles.label_time, *declared, *timed}
+    names = [name for name in frame.columns if name not in besides]
+    outcomes = standardised(outcomes_of(sample.labels, sample.classes, _MOST_CLASSES))
+    found = _find(frame, outcomes, names, inquiry.usable())
+    # A key that the model does not read, and that no column gives away, cannot cost anything.
+    found = [one for one in found if one.marked or one.named or one.key[0] in sample.features]
     clocks = [as_moments(column(frame, name)) for name in (*timed, roles.time) if name is not None]
     if any(one.code == "near-duplicates" and one.blocking for one in inquiry.findings):
         # Near-copies agree in any two columns, and in any rounded measurement.
@@ -73,17 +70,29 @@ def search_groups(inquiry: Inquiry) -> list[Candidate]:
     ]
 
 
-def _is_a_stretch_of(candidate: Candidate, clock: pl.Series) -> bool:
+def _independent_rows(inquiry: Inquiry) -> Sample:
+    total = len(inquiry.pool)
+    # Even groups of two rows then leave thousands of pairs in the sample.
+    sample = inquiry.sample_of(draw(inquiry.pool, max(_SCREENED_ROWS, 80 * math.isqrt(total))))
+    if len(sample) < total:
+        inquiry.note_sampling(
+            say("groups were sought in {rows} of {total} rows.", rows=len(sample), total=total)
+        )
+    # Copies agree in every column, and the rows of a declared group in some, which would make
+    # each of those look like a group. So one row stands for them all.
+    ties = sample.structure.ties()
+    return sample if ties is None else sample.take(np.sort(np.unique(ties, return_index=True)[1]))
+
+
+def _is_a_stretch_of(candidate: Candidate, clock: Floats) -> bool:
     """Whether each group is a day or a month, say, which a split by time keeps together."""
-    ranks = clock.rank().fill_null(0).to_numpy().astype(np.float64)
-    standard = ((ranks - ranks.mean()) / (ranks.std() or 1.0))[:, None]
-    return not candidate.named and bool(candidate.shares(standard)[0][0] > 0.85)
+    ranks = _ranks([pl.Series(clock, nan_to_null=True)])
+    return not candidate.named and bool(candidate.between(ranks)[0] > 0.85)
 
 
 def _find(
     frame: pl.DataFrame, outcomes: Floats, names: Sequence[str], features: Sequence[str]
 ) -> list[Candidate]:
-    outcomes = _standard(outcomes)
     coded = (_coded(name, column(frame, name), outcomes) for name in names)
     singles = sorted(filter(None, coded), key=lambda single: -single.strength)
     traits = _Traits(frame, features)
@@ -112,12 +121,11 @@ class _Traits:
 
     @cached_property
     def names(self) -> Sequence[str]:
-        return self.features[:: len(self.features) // (_MOST_TRAITS + 1) + 1]
+        return some_of(self.features, max(_FEWEST_TRAITS, _CELLS_OF_TRAITS // len(self.frame)))
 
     @cached_property
     def columns(self) -> Floats:
-        ranks = [column(self.frame, name).rank().fill_null(0).to_numpy() for name in self.names]
-        return _standard(np.array(ranks, np.float64).T)
+        return _ranks([column(self.frame, name) for name in self.names])
 
     @cached_property
     def entropies(self) -> Floats:
@@ -136,14 +144,14 @@ class _Traits:
             candidate.recognisable = widely or bool(told >= _SHARE_OF_A_NAME * np.log(levels))
 
     def fingerprint(self, candidate: Candidate) -> Floats:
-        between, jumps = candidate.shares(self.columns)
-        return self._clear(candidate, np.minimum(between, jumps))
+        shares = np.minimum(candidate.between(self.columns), candidate.jumps(self.columns))
+        return self._clear(candidate, shares)
 
     def fingerprint_beyond(self, pair: Candidate, halves: Sequence[Candidate]) -> Floats:
         """What the pair tells of other columns that neither its halves nor its neighbours do."""
-        apart = sum(np.maximum(half.shares(self.columns)[0], 0) for half in halves)
-        between, jumps = pair.shares(self.columns)
-        crosswise = _joined(*reversed(halves)).shares(self.columns)[1]
+        apart = sum(np.maximum(half.between(self.columns), 0) for half in halves)
+        between, jumps = pair.between(self.columns), pair.jumps(self.columns)
+        crosswise = _joined(*reversed(halves)).jumps(self.columns)
         shares = np.minimum.reduce([between - apart, jumps, crosswise])
         return self._clear(pair, shares, _LEAST_TRAIT_OF_A_PAIR)
 
@@ -153,14 +161,28 @@ class _Traits:
         return np.where(others & (shares > min(least, 0.8)), shares, 0.0)
 
 
+def _ranks(columns: Sequence[pl.Series]) -> Floats:
+    ranks = [as_floats(values.rank()) for values in columns]
+    return standardised(np.nan_to_num(np.array(ranks).T))
+
+
 def _coded(name: str, values: pl.Series, outcomes: Floats) -> Candidate | None:
-    if values.count() < _LEAST_FILLED * len(values) or values.dtype in (pl.Boolean, pl.Datetime):
+    filled = len(values) - values.null_count()
+    if filled < _LEAST_FILLED * len(values) or values.dtype not in (pl.String, pl.Float64):
         return None
-    if not 2 <= values.n_unique() <= 0.9 * values.count():
+    if not 2 <= values.n_unique() <= 0.9 * filled:
         return None
-    codes, levels = factorize(values)
-    measured = levels.dtype == pl.Float64 and bool((levels != levels.round()).any())
-    return Candidate((name,), codes.astype(np.intp), outcomes, measured)
+    if values.dtype == pl.String:
+        return Candidate((name,), factorize(values)[0].astype(np.intp), outcomes)
+    numbers = as_floats(values)
+    known = ~np.isnan(numbers)
+    return Candidate((name,), _codes(numbers, known), outcomes, not are_whole(numbers[known]))
+
+
+def _codes(values: NDArray[Any], known: NDArray[np.bool_]) -> Codes:
+    codes = np.full(len(values), -1)
+    codes[known] = np.unique(values[known], return_inverse=True)[1]
+    return codes
 
 
 def _pairs(
@@ -179,9 +201,9 @@ def _pairs(
 
 
 def _joined(first: Candidate, second: Candidate) -> Candidate:
-    missing = pl.Series((first.codes < 0) | (second.codes < 0))
-    both = pl.Series(first.codes * len(second.sizes) + second.codes).set(missing, None)
-    return Candidate((*first.key, *second.key), factorize(both)[0].astype(np.intp), first.outcomes)
+    known = (first.codes >= 0) & (second.codes >= 0)
+    codes = _codes(first.codes * len(second.sizes) + second.codes, known)
+    return Candidate((*first.key, *second.key), codes, first.outcomes)
 
 
 def _in_order(found: list[Candidate]) -> list[Candidate]:
@@ -207,8 +229,3 @@ def _awkwardness(candidate: Candidate) -> tuple[object, ...]:
         -round(candidate.likeness, 2),
         candidate.measured,
     )
-
-
-def _standard(columns: Floats) -> Floats:
-    spread = columns.std(axis=0)
-    return np.asfortranarray((columns - columns.mean(axis=0)) / np.where(spread > 0, spread, 1))

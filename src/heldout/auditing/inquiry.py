@@ -10,36 +10,33 @@ import polars as pl
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from heldout.auditing.columns import Positions, at_most, column, draw, is_naming, is_numbering
 from heldout.auditing.comparison import COMPARED_ROWS, Comparison
-from heldout.auditing.evidence import at_most, column, draw
+from heldout.auditing.evidence import rows_in
+from heldout.auditing.keys import Key, kept_apart, key_codes, key_hashes, whole_groups
 from heldout.auditing.labels import as_trained, class_counts, has_label, known_labels
 from heldout.auditing.results import Finding, Limit
-from heldout.auditing.sample import Sample, codes_of, key_codes, key_hashes, tamed
-from heldout.auditing.subject import Positions, Subject
-from heldout.auditing.suspects import is_naming, is_numbering
+from heldout.auditing.sample import Sample, tamed
+from heldout.auditing.subject import Subject
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
-from heldout.similarity.coincidence import real_copies
 from heldout.similarity.fingerprints import fingerprints
+from heldout.similarity.links import near_links, table_links
+from heldout.similarity.pairs import Pairs, clusters
+from heldout.similarity.rows import LooseRows
 from heldout.splitting.codes import connect
 from heldout.splitting.structure import Structure
-from heldout.tables.hashing import mix
-from heldout.tables.names import cols
 from heldout.tables.target import Target
-
-Key = tuple[str, ...]
 
 SAMPLE_ROWS = 6000
 _FEWEST_ROWS = 20
 _ROWS_OF_A_RARE_CLASS = 300
-_FEWEST_GROUPS = 10
-_GROUPS_IN_A_SAMPLE = 300
 _THUMBNAIL_SIDE = 7
 
 
 @dataclass
 class Inquiry:
-    """`check` is the code of the check that is running.
+    """`check` is the code of the running check. Rows are positions in the subject's `frame`.
 
     `leaks` are the columns found to give the target away. Later checks price without them,
     since one leak hides the cost of the next.
@@ -67,9 +64,22 @@ class Inquiry:
         name = self.subject.target.name
         return as_trained(self.subject.target, self.subject.parts[Part.TRAIN][name])
 
-    def labels(self, part: Part) -> NDArray[Any]:
-        assert self.target is not None
-        return known_labels(self.subject.parts[part][self.target.name], self.target)
+    @cached_property
+    def labels(self) -> NDArray[Any]:
+        """Every row's label. One that is sealed, or that training never met, is missing."""
+        subject, target = self.subject, self.target
+        assert target is not None
+        columns = (
+            subject.parts[part].get_column(
+                target.name, default=pl.Series(dtype=pl.Float64).clear(rows)
+            )
+            for part, rows in zip(subject.present, subject.sizes, strict=True)
+        )
+        return np.concatenate([known_labels(values, target) for values in columns])
+
+    def labelled(self, part: Part) -> Positions:
+        rows = self.subject.rows(part)
+        return rows[has_label(self.labels[rows])]
 
     def class_counts(self, part: Part) -> Mapping[str, int] | None:
         """The rows of each label. That much may be known even of a sealed part."""
@@ -78,14 +88,10 @@ class Inquiry:
         return class_counts(self.subject.parts[part][self.target.name])
 
     @cached_property
-    def pool(self) -> tuple[pl.DataFrame, NDArray[Any]]:
-        """The labelled rows outside the test part, and their labels."""
-        subject = self.subject
-        parts = [part for part in subject.present if part != Part.TEST and subject.labelled(part)]
-        frame = pl.concat([subject.shared(part) for part in parts])
-        labels = np.concatenate([self.labels(part) for part in parts])
-        known = has_label(labels)
-        return (frame, labels) if known.all() else (frame.filter(known), labels[known])
+    def pool(self) -> Positions:
+        """The labelled rows outside the test part."""
+        parts = [part for part in self.subject.present if part != Part.TEST]
+        return np.concatenate([self.labelled(part) for part in parts])
 
     @cached_property
     def why_no_model(self) -> Phrase | None:
@@ -93,7 +99,7 @@ class Inquiry:
             return say("no target is named, so no model can be fitted.")
         if not self.subject.features:
             return say("there is no feature to fit a model on.")
-        labels = self.pool[1]
+        labels = self.labels[self.pool]
         if len(labels) < _FEWEST_ROWS or labels.min() == labels.max():
             return say("too few different labelled rows to fit a model on.")
         return None
@@ -101,78 +107,80 @@ class Inquiry:
     @cached_property
     def keys(self) -> tuple[Key, ...]:
         """The groups that the split keeps apart, or should: declared ones, or one that shows."""
-        roles = self.subject.roles
+        subject, roles = self.subject, self.subject.roles
         if roles.groups and not roles.known_groups:
             return roles.groups
-        held_out = self.subject.held_out
-        if not held_out:
+        if not subject.held_out:
             return ()
-        train, held = (
-            at_most(self.subject.shared(part), SAMPLE_ROWS) for part in (Part.TRAIN, held_out[-1])
-        )
-        return _kept_apart(train, held, besides=roles.time)
+        sides = (subject.rows(part) for part in (Part.TRAIN, subject.held_out[-1]))
+        train, held = (subject.frame[draw(rows, SAMPLE_ROWS)] for rows in sides)
+        return kept_apart(train, held, besides=roles.time)
 
     @cached_property
     def serials(self) -> list[str]:
         """Features that only number the rows. A copy is still a copy under a new number."""
-        subject = self.subject
-        rows = sum(len(subject.parts[part]) for part in subject.present)
-        train = at_most(subject.parts[Part.TRAIN], SAMPLE_ROWS)
+        subject, whole = self.subject, self.subject.frame
+        some = at_most(whole, SAMPLE_ROWS)
 
         def is_serial(values: pl.Series) -> bool:
-            return is_numbering(values, rows) or (is_naming(values) and values.is_unique().all())
+            named = is_naming(values) and values.n_unique() == len(values)
+            return named or is_numbering(values, len(whole))
 
-        found = [
-            name
-            for name in subject.features
-            if name != subject.roles.time
-            and is_serial(column(train, name))
-            and is_serial(pl.concat([column(subject.parts[at], name) for at in subject.present]))
-        ]
+        names = [name for name in subject.features if name != subject.roles.time]
+        found = [at for at in names if is_serial(column(some, at)) and is_serial(column(whole, at))]
         return found if len(found) < len(subject.features) else []
 
-    @property
-    def content(self) -> list[str]:
-        """The features in which a row and its copy agree."""
-        serials = set(self.serials)
-        return [name for name in self.subject.features if name not in serials]
+    @cached_property
+    def copies(self) -> Pairs:
+        """Links between copies. All parts are judged as one table, as a split judges them."""
+        return self._loose_rows.copies()
+
+    @cached_property
+    def near_copies(self) -> Pairs:
+        """Links between copies and near-copies alike."""
+        if self.subject.image_column is None:
+            return table_links(self._loose_rows)
+        return near_links(self.subject.frame, self.subject.image_column)
 
     def sample(self, key: Key | None = None) -> Sample:
         """Rows of the pool at random, or whole groups of this key."""
-        frame, labels = self.pool
-        if len(frame) > SAMPLE_ROWS:
-            self.note_sampling(
-                say(
-                    "the quick model saw about {rows} of {total} labelled rows.",
-                    rows=SAMPLE_ROWS,
-                    total=len(frame),
-                )
-            )
-        if key is None or len(frame) <= SAMPLE_ROWS:
+        if len(self.pool) <= SAMPLE_ROWS:
             return self._at_random
-        rows = _whole_groups(key_hashes(frame, key))
-        return self.sample_of(frame[rows], labels[rows])
+        self.note_sampling(
+            say(
+                "the quick model saw about {rows} of {total} labelled rows.",
+                rows=SAMPLE_ROWS,
+                total=len(self.pool),
+            )
+        )
+        if key is None:
+            return self._at_random
+        hashes = key_hashes(self.subject.frame, key)[self.pool]
+        return self.sample_of(self.pool[whole_groups(hashes, SAMPLE_ROWS)])
 
-    def structure_of(self, frame: pl.DataFrame) -> Structure:
-        """What ties these rows together: copies, and the groups that the split keeps apart."""
-        twins = key_hashes(frame, self.content)
-        copied = real_copies(twins, frame.lazy().select(cols(self.content)))
-        return Structure(
-            np.arange(len(frame), dtype=np.uint64),
-            copies=codes_of(twins, copied) if copied.any() else None,
+    def sample_of(self, rows: Positions) -> Sample:
+        """These labelled rows, tied by copies and by the groups that the split keeps apart."""
+        assert self.target is not None
+        frame, features = self.subject.frame[rows], self.subject.features
+        sets, copies = np.unique(self._copy_codes[rows], return_inverse=True)
+        structure = Structure(
+            np.arange(len(rows), dtype=np.uint64),
+            copies=copies if len(sets) < len(rows) else None,
             groups=connect([key_codes(frame, key) for key in self.keys]),
         )
-
-    def sample_of(self, frame: pl.DataFrame, labels: NDArray[Any]) -> Sample:
-        assert self.target is not None
-        features, structure = self.subject.features, self.structure_of(frame)
         if self.subject.image_column is not None:
             pixels = _thumbnails(frame[self.subject.image_column])
             frame, features = frame.with_columns(pixels.get_columns()), pixels.columns
-        return Sample(frame, tamed(labels), self.target, structure, features)
+        return Sample(frame, tamed(self.labels[rows]), self.target, structure, features)
 
-    def usable(self, sample: Sample) -> list[str]:
-        return [name for name in sample.features if name not in self.leaks]
+    def usable(self, besides: Key = ()) -> list[str]:
+        """The features that are no leak."""
+        left_out = {*self.leaks, *besides}
+        return [name for name in self._at_random.features if name not in left_out]
+
+    def strongest(self, besides: Key = ()) -> list[str]:
+        """The usable features that a quick model reads."""
+        return self._at_random.strongest(self.usable(besides))
 
     @cached_property
     def comparisons(self) -> dict[Part, Comparison]:
@@ -188,34 +196,39 @@ class Inquiry:
 
     def compared(self) -> list[Comparison]:
         """The comparisons, for a check that must say if they are of samples."""
-        if max(len(self.subject.parts[part]) for part in self.subject.present) > COMPARED_ROWS:
+        if max(self.subject.sizes) > COMPARED_ROWS:
             self.note_sampling(
                 say("up to {rows} rows of each part were compared.", rows=COMPARED_ROWS)
             )
         return list(self.comparisons.values())
 
     @cached_property
+    def _loose_rows(self) -> LooseRows:
+        subject = self.subject
+        names, left_out = subject.features, set(self.serials)
+        if subject.image_column is not None:
+            # An image is better known by its other features, such as a hash of its bytes.
+            names, left_out = subject.roles.features(subject.columns), {subject.image_column}
+        names = [name for name in names if name not in left_out] or subject.features
+        return LooseRows(pl.DataFrame([subject.frame[name] for name in names]))
+
+    @cached_property
+    def _copy_codes(self) -> Positions:
+        return clusters(self.copies, len(self.subject.frame))
+
+    @cached_property
     def _at_random(self) -> Sample:
-        frame, labels = self.pool
-        rows = draw(len(frame), SAMPLE_ROWS)
-        if self.target is not None and self.target.task == "binary" and len(rows) < len(frame):
+        rows = draw(self.pool, SAMPLE_ROWS)
+        if self.target is not None and self.target.task == "binary":
             # A rare class would leave too few rows to judge by. ROC AUC does not mind its share.
-            rare = np.flatnonzero(labels == np.bincount(labels).argmin())
+            labels = self.labels[self.pool]
+            rare = self.pool[labels == np.bincount(labels).argmin()]
             if np.isin(rare, rows).sum() < _ROWS_OF_A_RARE_CLASS:
-                rows = np.union1d(rows, rare[draw(len(rare), _ROWS_OF_A_RARE_CLASS)])
-        return self.sample_of(frame[rows], labels[rows])
+                rows = np.union1d(rows, draw(rare, _ROWS_OF_A_RARE_CLASS))
+        return self.sample_of(rows)
 
 
 Check = Callable[[Inquiry], Iterable[Finding]]
-
-
-def rows_in(part: Part) -> Phrase:
-    return {
-        Part.TRAIN: say("training rows"),
-        Part.TRAIN_DEV: say("train-dev rows"),
-        Part.VALIDATION: say("validation rows"),
-        Part.TEST: say("test rows"),
-    }[part]
 
 
 def _thumbnails(paths: pl.Series) -> pl.DataFrame:
@@ -224,27 +237,3 @@ def _thumbnails(paths: pl.Series) -> pl.DataFrame:
     coarse = prints.patterns[:, :_THUMBNAIL_SIDE, :_THUMBNAIL_SIDE].reshape(len(paths), -1)
     numbers = np.hstack([coarse, prints.tints], dtype=np.float64)
     return pl.DataFrame({f"thumbnail {at}": column for at, column in enumerate(numbers.T)})
-
-
-def _kept_apart(train: pl.DataFrame, held: pl.DataFrame, besides: str | None) -> tuple[Key, ...]:
-    """The column whose values repeat within the training rows, yet are new in the held-out ones."""
-    levels = {}
-    for name in train.columns:
-        values = column(train, name).drop_nulls()
-        count = values.n_unique()
-        repeats = _FEWEST_GROUPS <= count <= len(values) / 2 and len(values) > len(train) / 2
-        if repeats and name != besides and column(held, name).count() >= _FEWEST_GROUPS:
-            seen = column(held, name).drop_nulls().is_in(values.implode()).sum()
-            if seen == 0:
-                levels[name] = count
-    return ((min(levels, key=levels.__getitem__),),) if levels else ()
-
-
-def _whole_groups(hashes: NDArray[np.uint64]) -> Positions:
-    """Rows of whole groups. Groups so large that few would fit are thinned instead."""
-    mixed = mix(hashes)
-    distinct, sizes = np.unique(mixed, return_counts=True)
-    fitting = int(np.searchsorted(np.cumsum(sizes), SAMPLE_ROWS))
-    last = distinct[min(max(fitting, _GROUPS_IN_A_SAMPLE), len(distinct) - 1)]
-    rows = np.flatnonzero(mixed <= last)
-    return rows[draw(len(rows), SAMPLE_ROWS)]

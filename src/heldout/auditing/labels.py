@@ -11,7 +11,7 @@ import polars as pl
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from heldout.auditing.distances import as_floats
+from heldout.auditing.columns import as_floats
 from heldout.auditing.results import Finding
 from heldout.errors import InputError, listed
 from heldout.phrases import Phrase, say

@@ -31,6 +31,11 @@ _CATEGORY = _ending_in(
     "等级 等級",
 )
 _PRODUCT = _ending_in("product", "")
+# These come in small numbers too, and may then be ordinary categories.
+_ORGANISATION = _ending_in(
+    "firm company hospital clinic school shop store farm",
+    "公司 企业 企業 医院 醫院 学校 學校 门店 門店",
+)
 _ID = _ending_in("id uid uuid key", "编号 編號")
 _ID_FIRST = re.compile(r"^id[\W_]+")
 _LABEL = _ending_in("no nr num number code name ref hash", "号 號 姓名 名称 名稱 代码 代碼")
@@ -65,7 +70,8 @@ def kind_of_key(name: str) -> KeyKind | None:
     # Products are kinds of thing, until there are so many that they need an id.
     if _CATEGORY.search(_LABEL.sub("", stem)) and not (is_id and _PRODUCT.search(stem)):
         return "category"
-    return "id" if is_id else None
+    is_one = _ORGANISATION.search(_LABEL.sub("", stem)) and not hints(_COUNT, name)
+    return "id" if is_id or is_one else None
 
 
 def _words(name: str) -> str:

@@ -7,13 +7,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from heldout.auditing.distances import Floats
-from heldout.auditing.evidence import column
+from heldout.auditing.columns import Floats, Positions, column
 from heldout.auditing.quick_model import Sides, fit_predict, ranked
 from heldout.auditing.results import METRIC_NAMES, Cost
 from heldout.auditing.sample import Sample, Split
-from heldout.auditing.subject import Positions
-from heldout.auditing.suspects import Screen
 from heldout.phrases import Phrase, say
 from heldout.scoring.comparison import paired_difference
 from heldout.scoring.evaluation import metric_value
@@ -21,7 +18,7 @@ from heldout.scoring.inputs import Predictions, Units
 from heldout.selection.encoding.source import Source
 from heldout.selection.features import fit_features
 
-MOST_COLUMNS = 60
+BY_CHANCE = {"r2": 0.0, "roc_auc": 0.5}
 # The smallest difference in each metric that would change anyone's mind about a model.
 _MATERIAL = {"r2": 0.03, "roc_auc": 0.02, "accuracy": 0.02}
 _STANDARD_ERRORS = 2.5
@@ -119,17 +116,6 @@ class Bench:
         )
 
 
-def strongest(sample: Sample, names: Sequence[str]) -> list[str]:
-    """The columns that the quick model reads: of a wide table, those that say most alone."""
-    if len(names) <= MOST_COLUMNS:
-        return list(names)
-    errors = sample.column_errors
-    if not errors:
-        screen = Screen.of(sample, sample.folds())
-        errors.update({name: screen.error(column(sample.frame, name)) for name in sample.features})
-    return sorted(names, key=errors.__getitem__)[:MOST_COLUMNS]
-
-
 def price(sample: Sample, held: Positions, leaky: Floats, mended: Floats) -> Cost | None:
     """The cost from two sets of predictions for the same rows; None if they have no score."""
     target, truth = sample.target, sample.labels[held]
@@ -146,7 +132,7 @@ def price(sample: Sample, held: Positions, leaky: Floats, mended: Floats) -> Cos
     gains = gains if units is None else np.asarray(np.bincount(units, gains), np.float64)
     beyond_noise = (gap.low is not None and gap.low > 0) or surely_positive(gains)
     # A model that is no better than chance even with the leak has gained nothing from it.
-    chance = {"r2": 0.0, "roc_auc": 0.5}.get(metric, without)
+    chance = BY_CHANCE.get(metric, without)
     return Cost(
         metric=metric,
         with_leak=with_leak,
@@ -169,8 +155,10 @@ def surely_positive(gains: Floats) -> bool:
     return bool(gains.mean() * np.sqrt(len(gains) - 1) > _STANDARD_ERRORS * gains.std())
 
 
-def metric_name(cost: Cost) -> Phrase:
-    return Phrase(METRIC_NAMES[cost.metric], {})
+def cost_facts(cost: Cost) -> dict[str, Phrase | float]:
+    """What fills a sentence about a cost."""
+    metric = Phrase(METRIC_NAMES[cost.metric], {})
+    return {"metric": metric, "leaky": cost.with_leak, "mended": cost.without}
 
 
 def caveat(cost: Cost | None, condition: Phrase) -> Phrase | None:
@@ -179,10 +167,8 @@ def caveat(cost: Cost | None, condition: Phrase) -> Phrase | None:
         return None
     return say(
         "A quick model's {metric} falls from {leaky} to {mended} on validation rows {condition}.",
-        metric=metric_name(cost),
-        leaky=cost.with_leak,
-        mended=cost.without,
         condition=condition,
+        **cost_facts(cost),
     )
 
 

@@ -18,7 +18,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 from threadpoolctl import ThreadpoolController
 
-from heldout.auditing.distances import Floats
+from heldout.auditing.columns import Floats
 from heldout.auditing.sample import outcomes_of
 
 Matrix = NDArray[np.float32]

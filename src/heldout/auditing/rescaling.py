@@ -5,19 +5,20 @@ its scale by an amount that has a name.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from heldout.auditing.distances import Floats, as_floats, chance_gap, largest_gap
+from heldout.auditing.columns import Floats, as_floats, standardised
+from heldout.auditing.distances import chance_gap, largest_gap
 from heldout.phrases import Phrase, number, say
 
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 _FEWEST_OLD = 20
 _FEWEST_FOR_A_SHAPE = 8
-_LEAST_GAP = 0.15
+LEAST_GAP = 0.15
 # Miles, pounds, inches, feet, calories, square feet; months, hours, minutes, days, seconds.
 _UNITS = (1.609, 2.205, 2.54, 3.281, 4.184, 10.764, 12, 24, 60, 365, 3600)
 _FACTORS = np.array([*(10.0**power for power in range(1, 10)), *_UNITS])
@@ -31,10 +32,13 @@ _CONVERSIONS: tuple[Callable[[Floats], Floats], ...] = (
 )
 _LOGARITHMS: tuple[Callable[[Floats], Floats], ...] = (np.log, np.log1p, np.log10)
 
+_Cause = tuple[Phrase, bool]
+"""What was done, and whether that is certain."""
+
 
 @dataclass(frozen=True)
 class Rescaling:
-    """What seems to have been done to one side, and whether drift could have done it too."""
+    """What seems to have been done to one side, and whether that is certain."""
 
     cause: Phrase
     certain: bool
@@ -43,21 +47,21 @@ class Rescaling:
 
 
 def find_rescaling(
-    old_values: pl.Series, new_values: pl.Series, columns: int, units: float, later: bool
+    values: Iterable[pl.Series], columns: int, units: tuple[float, float], later: bool
 ) -> Rescaling | None:
-    """`columns` is how many are being examined, and `units` caps the independent new rows.
+    """`values` are the old and the new, and `units` caps the independent rows of each.
 
-    `later` says that the new rows are from a later time, in which an amount may well have doubled.
+    `columns` is how many are being examined. `later` says that the new rows are from a later time,
+    in which an amount may well have doubled.
     """
-    old, new = (_sorted_numbers(values) for values in (old_values, new_values))
+    old, new = map(_sorted_numbers, values)
     if len(old) < _FEWEST_OLD or not len(new) or old[0] == old[-1]:
         return None
     sides = _Sides(old, new, columns, units)
     # A column that is mostly zero shows its units only in the other rows.
     sizes = _Sides(np.sort(np.abs(old[old != 0])), np.sort(np.abs(new[new != 0])), columns, units)
-    factor = (
-        _factor(sizes, _BEYOND_GROWTH if later else _LEAST_FACTOR) if _same_signs(sides) else None
-    )
+    least = _BEYOND_GROWTH if later else _LEAST_FACTOR
+    factor = _factor(sizes, least) if _same_signs(sides) else None
     found = factor if factor and factor[1] else _remapped(sides) or _far_off(sizes) or factor
     return found and Rescaling(*found, _usual_range(old), _usual_range(new))
 
@@ -67,17 +71,20 @@ class _Sides:
     old: Floats
     new: Floats
     columns: int
-    units: float
+    most_units: tuple[float, float]
+
+    @property
+    def units(self) -> tuple[float, float]:
+        return min(len(self.old), self.most_units[0]), min(len(self.new), self.most_units[1])
 
     @property
     def noise(self) -> float:
-        return math.sqrt(1 / len(self.old) + 1 / min(len(self.new), self.units))
+        return math.sqrt(sum(1 / each for each in self.units))
 
     def differ(self) -> bool:
         if len(self.old) < _FEWEST_OLD or len(self.new) < _FEWEST_FOR_A_SHAPE:
             return False
-        chance = chance_gap(len(self.old), min(len(self.new), self.units), self.columns)
-        if largest_gap(self.old, self.new) < max(_LEAST_GAP, chance):
+        if largest_gap(self.old, self.new) < max(LEAST_GAP, chance_gap(*self.units, self.columns)):
             return False
         # Codes and ratings that keep their values have changed their shares, not their units.
         levels = np.unique(self.old)
@@ -89,7 +96,7 @@ class _Sides:
         return bool(np.abs(new - old).mean() <= (0.1 + 1.6 * self.noise) * spread + 1e-9)
 
 
-def _factor(sizes: _Sides, least: float) -> tuple[Phrase, bool] | None:
+def _factor(sizes: _Sides, least: float) -> _Cause | None:
     """One side is the other times a number."""
     if not sizes.differ():
         return None
@@ -114,13 +121,15 @@ def _factor(sizes: _Sides, least: float) -> tuple[Phrase, bool] | None:
     return cause, bool(len(named)) or factor >= _BEYOND_DRIFT
 
 
-def _remapped(sides: _Sides) -> tuple[Phrase, bool] | None:
+def _remapped(sides: _Sides) -> _Cause | None:
     """One side was normalised, converted between temperature scales, or put on a log scale."""
     if not sides.differ():
         return None
     for raw, made in ((sides.old, sides.new), (sides.new, sides.old)):
         before, after = _quantiles(raw), _quantiles(made)
-        if _normalised(raw, made, sides.noise) and sides.fit(_standard(before), _standard(after)):
+        if _normalised(raw, made, sides.noise) and sides.fit(
+            standardised(before), standardised(after)
+        ):
             return say("One side seems to have been normalised, and the other not."), True
         if any(sides.fit(convert(before), after) for convert in _CONVERSIONS):
             return say("The two sides seem to use different temperature scales."), True
@@ -140,7 +149,7 @@ def _normalised(raw: Floats, made: Floats, noise: float) -> bool:
     return bool(within_one and raw[-1] - raw[0] > 4)
 
 
-def _far_off(sizes: _Sides) -> tuple[Phrase, bool] | None:
+def _far_off(sizes: _Sides) -> _Cause | None:
     """Nearly every value is of another order of size. This needs no shape, so one row will do."""
     old, new = sizes.old, sizes.new
     if len(old) < _FEWEST_OLD or not len(new) or old[0] == old[-1]:
@@ -167,10 +176,6 @@ def _sorted_numbers(values: pl.Series) -> Floats:
 
 def _quantiles(ordered: Floats) -> Floats:
     return ordered[(_QUANTILES * len(ordered)).astype(np.intp)]
-
-
-def _standard(values: Floats) -> Floats:
-    return np.asarray((values - values.mean()) / (values.std() or 1.0))
 
 
 def _usual_range(ordered: Floats) -> str:

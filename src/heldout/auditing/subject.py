@@ -1,22 +1,18 @@
 """What is audited: the rows of each part, and what the user has said about them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from heldout.auditing.columns import Positions
 from heldout.parts import Part
 from heldout.tables.roles import Roles
-
-if TYPE_CHECKING:
-    from heldout.tables.target import Target
-
-Positions = NDArray[np.intp]
+from heldout.tables.target import Target
 
 _IN_ORDER_OF_USE = (Part.TRAIN, Part.TRAIN_DEV, Part.VALIDATION, Part.TEST)
 
@@ -44,14 +40,14 @@ class Subject:
 
     parts: Mapping[Part, pl.DataFrame]
     roles: Roles = field(default_factory=Roles)
-    target: "Target | None" = None
+    target: Target | None = None
     row_numbers: Mapping[Part, NDArray[np.integer]] = field(default_factory=dict)
     test_classes: Mapping[str, int] | None = None
     two_sources: bool = False
     image_column: str | None = None
     in_study: bool = True
 
-    @property
+    @cached_property
     def present(self) -> list[Part]:
         """The parts that have rows, in the order in which they are used."""
         return [part for part in _IN_ORDER_OF_USE if len(self.parts.get(part, ()))]
@@ -76,11 +72,23 @@ class Subject:
     def features(self) -> list[str]:
         return [self.image_column] if self.image_column else self.roles.features(self.columns)
 
-    def shared(self, part: Part, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        """A part in the columns that every part has, or in some of them."""
-        frame = self.parts[part]
-        chosen = [frame[name] for name in (self.columns if columns is None else columns)]
-        return pl.DataFrame(chosen) if chosen else pl.DataFrame(height=len(frame))
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """The parts one after another, in the columns that they all have."""
+        parts = [self.parts[part] for part in self.present]
+        return pl.concat(
+            pl.DataFrame([part[name] for name in self.columns] or None, height=len(part))
+            for part in parts
+        )
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(self.parts[part]) for part in self.present]
+
+    def rows(self, part: Part) -> Positions:
+        """Where a part's rows are in `frame`."""
+        start = sum(self.sizes[: self.present.index(part)])
+        return np.arange(start, start + len(self.parts[part]))
 
     def labelled(self, part: Part) -> bool:
         return self.target is not None and self.target.name in self.parts[part].columns

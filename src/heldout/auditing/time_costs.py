@@ -4,11 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from heldout.auditing.distances import Floats, as_floats
-from heldout.auditing.evidence import column
+from heldout.auditing.columns import Floats, column
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.periods import as_moments
-from heldout.auditing.pricing import Bench, price, strongest
+from heldout.auditing.pricing import Bench, price
 from heldout.auditing.results import Cost
 from heldout.auditing.sample import Sample, Split
 
@@ -59,7 +58,7 @@ def cost_of_edge(inquiry: Inquiry, name: str, share: float) -> Cost | None:
 def _sample_times(inquiry: Inquiry, name: str) -> Floats | None:
     if inquiry.why_no_model:
         return None
-    times = as_floats(as_moments(column(inquiry.sample().frame, name)))
+    times = as_moments(column(inquiry.sample().frame, name))
     return None if np.isnan(times).all() else times
 
 
@@ -82,8 +81,7 @@ def _untied(sample: Sample, split: Split) -> list[Split]:
 
 
 def _priced(inquiry: Inquiry, leaky: list[Split], mended: list[Split]) -> Cost | None:
-    sample = inquiry.sample()
-    names = strongest(sample, inquiry.usable(sample))
+    sample, names = inquiry.sample(), inquiry.strongest()
     predictions = []
     for splits in (leaky, mended):
         splits = [each for split in splits for each in _untied(sample, split) if len(each[1])]

@@ -5,14 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from heldout.auditing.distances import Floats
+from heldout.auditing.columns import Floats
 from heldout.auditing.giveaways import Giveaway
-from heldout.auditing.pricing import Bench, price, squared_errors, surely_positive
+from heldout.auditing.pricing import BY_CHANCE, Bench, price, squared_errors, surely_positive
 from heldout.auditing.results import Cost
+from heldout.auditing.sample import outcomes_of
 
 # Errors are shares of the error of a constant guess.
 _STRONG_ALONE = 0.3
 _WORTH_REMOVING = 0.04
+_NO_SKILL = 0.95
 # The share of the error without a suspect that may remain with it.
 _REMAINDER = 0.2
 _GENEROUS_REMAINDER = 0.26
@@ -32,7 +34,8 @@ class Baseline:
     @cached_property
     def guess_error(self) -> float:
         sample = self.bench.sample
-        return float(sample.outcomes(sample.classes)[self.bench.held].var(axis=0).sum()) or 1.0
+        outcomes = outcomes_of(sample.labels, sample.classes, sample.classes)
+        return float(outcomes[self.bench.held].var(axis=0).sum()) or 1.0
 
     def errors(self, predicted: Floats) -> Floats:
         return squared_errors(self.bench.sample, self.bench.held, predicted) / self.guess_error
@@ -70,6 +73,9 @@ class Trial:
             return False
         if self.suspect.certain:
             return True
+        # Two unrelated columns that hold all of a table's signal are most likely its causes.
+        if self.suspect.could_be_a_law and self._error(self.without) >= _NO_SKILL:
+            return False
         return self._removes_all_but(self._remainder) and not self._is_an_ingredient
 
     @property
@@ -84,7 +90,7 @@ class Trial:
         if self._removes_all_but(0.6 if beats_the_rest else self._remainder):
             return True
         # A suspect is weak here, and asked about only if the score leans on it.
-        chance = {"r2": 0.0, "roc_auc": 0.5}.get(self.cost.metric, 1 / self._classes)
+        chance = BY_CHANCE.get(self.cost.metric, 1 / max(self.baseline.bench.sample.classes, 1))
         gap = self.cost.with_leak - max(self.cost.without, chance)
         leant_on = gap >= 0.25 * (self.cost.with_leak - chance)
         halves_error = gap >= 0.5 * (1 - max(self.cost.without, chance))
@@ -123,10 +129,6 @@ class Trial:
     @property
     def _left_by_the_rest(self) -> float:
         return self._error(self.baseline.predicted) / max(self._error(self.alone), 1e-12)
-
-    @property
-    def _classes(self) -> int:
-        return max(self.baseline.bench.sample.classes, 1)
 
     def _error(self, predicted: Floats) -> float:
         return float(self.baseline.errors(predicted).mean())

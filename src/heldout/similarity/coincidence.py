@@ -9,10 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from heldout.similarity.crowding import Floats, crowding, numbered, text_bits, value_codes
+from heldout.similarity.pairs import Hashes, Positions, run_starts
 
-Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
-Positions = NDArray[np.intp]
 
 # The work is bounded: so many distinct rows describe the table, and as many sets are judged.
 _MOST_ROWS = 40_000
@@ -35,7 +34,7 @@ def real_copies(twin_hashes: Hashes, features: pl.LazyFrame) -> Mask:
     are equal, and then once.
     """
     ordered = np.sort(twin_hashes)
-    is_first = np.r_[True, ordered[1:] != ordered[:-1]]
+    is_first = run_starts(ordered)
     kinds = int(np.count_nonzero(is_first))
     if is_first.all():
         return np.zeros(len(twin_hashes), bool)

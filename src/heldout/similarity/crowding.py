@@ -44,22 +44,26 @@ def crowding(distinct: pl.DataFrame, weights: Floats) -> Floats:
     column that tells most about it. The most crowded of these readings stands.
     """
     weights = weights / weights.mean()
-    columns = [_column(values, weights) for values in distinct.iter_columns()]
-    columns = sorted((c for c in columns if c.levels > 1), key=lambda column: column.levels)
-    expected = np.full(distinct.height, float(len(weights)))
+    levels = {values.name: values.n_unique() for values in distinct.iter_columns()}
+    names = sorted((name for name in levels if levels[name] > 1), key=levels.__getitem__)
+    reach = max(2, _PAIRS_TO_CHOOSE_PARENTS // max(len(names), 1))
+    expected = agreeing = np.full(distinct.height, float(len(weights)))
     prefix = np.zeros(distinct.height, np.int64)
-    agreeing = expected
-    reach = max(2, _PAIRS_TO_CHOOSE_PARENTS // max(len(columns), 1))
-    for position, column in enumerate(columns):
-        earlier = columns[max(0, position - reach) : position]
+    earlier: list[_Column] = []
+    for name in names:
+        column = _column(distinct[name], weights)
         chance = _chance(column, earlier, weights)
-        if column is columns[-1]:
+        if name == names[-1]:
             chance = np.clip(column.chance * _lift(column, earlier, len(weights)), chance, 1)
         expected = expected * chance
         if agreeing.any():
             prefix = _joint(prefix, column)
             agreeing = _others(prefix, weights)
             expected = np.maximum(expected, agreeing)
+        # In a wide table every chance soon underflows, and no further column can raise it.
+        if not expected.any():
+            break
+        earlier = [*earlier, column][-reach:]
     return np.asarray(expected / len(weights))
 
 

@@ -17,6 +17,7 @@ from heldout.similarity.pairs import (
     distinct_pairs,
     joined,
     renumbered,
+    run_starts,
 )
 from heldout.tables.hashing import GOLDEN, mix
 
@@ -120,44 +121,53 @@ class Grid:
 
 def grid_of(table: pl.DataFrame, rows: Positions) -> Grid:
     """The grid of these rows, which come in a random order that their content decides."""
-    columns = table.get_columns() if len(rows) > 1 else []
-    samples = [_coordinates(values.gather(rows[:_SAMPLE])) for values in columns]
-    bits, fine_bits = (
-        np.array([_bits(sample, cell) for sample in samples]) for cell in (_CELL, _FINE_CELL)
-    )
-    order = [int(i) for i in np.argsort(-bits, kind="stable") if _varies(columns[i])]
-    values = np.empty((len(order), len(rows)), np.float32)
-    for line, i in zip(values, order, strict=True):
-        _coordinates(columns[i], rows[:_SAMPLE]).take(rows, out=line, mode="clip")
-    return Grid(values, bits[order], fine_bits[order])
+    columns = [one for one in table.iter_columns() if len(rows) > 1 and _varies(one)]
+    values = np.empty((len(columns), len(rows)), np.float32)
+    for line, column in zip(values, columns, strict=True):
+        _coordinates(column, rows[:_SAMPLE]).take(rows, out=line, mode="clip")
+    bits, fine_bits = (_bits(values[:, :_SAMPLE], cell) for cell in (_CELL, _FINE_CELL))
+    order = np.argsort(-bits, kind="stable")
+    return Grid(values[order], bits[order], fine_bits[order])
 
 
 def _varies(values: pl.Series) -> bool:
-    return values.head(100).n_unique() > 1 or values.n_unique() > 1
+    return bool(values[0] != values[1]) or values.n_unique() > 1
 
 
-def _coordinates(values: pl.Series, sample: Positions | slice = slice(None)) -> Points:
+def _coordinates(values: pl.Series, sample: Positions) -> Points:
     """Numbers in units of their spread, with the tails drawn in; anything else as codes."""
     if values.dtype in (pl.String, pl.Boolean, pl.Null):
         return value_codes(values).astype(np.float32)
     numbers = values.to_physical().cast(pl.Float64).to_numpy()
-    finite = numbers[sample][np.isfinite(numbers[sample])]
-    levels = np.unique(finite)
+    finite = np.sort(numbers[sample])
+    finite = finite[np.isfinite(finite)]
+    levels = finite[run_starts(finite)]
     if len(levels) < 2:
         return value_codes(values).astype(np.float32)
     # Among few levels, a code such as 999 for "unknown" must not set the scale.
     share, spreads = (0.25, 1) if len(levels) < 100 else (0.02, 3)
-    low, middle, high = (levels[round(q * (len(levels) - 1))] for q in (share, 0.5, 1 - share))
+    low, middle, high = _at_shares(levels, share)
     with np.errstate(over="ignore", invalid="ignore"):
         spread = (high - low) / spreads
         # Most rows of a skewed column lie closer together than its levels do.
-        lower, centre, upper = np.quantile(finite, [0.25, 0.5, 0.75], method="nearest")
+        lower, centre, upper = _at_shares(finite, 0.25)
         if upper > lower:
-            middle, spread = centre, np.clip(upper - lower, spread / _MOST_SKEW, spread)
+            middle, spread = centre, min(max(upper - lower, spread / _MOST_SKEW), spread)
         scaled = np.arcsinh(((numbers - middle) / spread).astype(np.float32))
-    return np.asarray(np.nan_to_num(scaled, False, _MISSING, 2 * _MISSING, -_MISSING))
+    if np.isfinite(scaled).all():
+        return np.asarray(scaled)
+    return np.asarray(np.nan_to_num(scaled, nan=_MISSING, posinf=2 * _MISSING, neginf=-_MISSING))
 
 
-def _bits(coordinates: Points, cell: float) -> float:
-    counts = np.unique(np.floor(coordinates / cell), return_counts=True)[1]
-    return round(2 * log2(len(coordinates)) - log2(int(counts @ counts)), 6)
+def _at_shares(ordered: NDArray[np.float64], share: float) -> list[np.float64]:
+    """The median, between the values that cut off this share at each end."""
+    return [ordered[round(at * (len(ordered) - 1))] for at in (share, 0.5, 1 - share)]
+
+
+def _bits(values: Points, cell: float) -> NDArray[np.float64]:
+    """For each line of coordinates, the surprise when two rows fall in one cell of this width."""
+    bits = []
+    for cells in np.sort(np.floor(values / cell)):
+        counts = np.bincount(np.cumsum(run_starts(cells)))
+        bits.append(round(2 * log2(len(cells)) - log2(int(counts @ counts)), 6))
+    return np.array(bits)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
 from heldout.similarity.pairs import (
+    Hashes,
     Pairs,
     Positions,
     bucket_neighbours,
@@ -21,7 +22,7 @@ from heldout.similarity.pairs import (
     joined,
     run_starts,
 )
-from heldout.similarity.shingles import Hashes, Shingles
+from heldout.similarity.shingles import Shingles
 from heldout.tables.hashing import mix
 
 # Keeps a pair that lies exactly on the threshold from being lost to rounding.

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from heldout.similarity.images import near_image_links
 from heldout.similarity.pairs import Pairs, chosen, clusters, joined, renumbered
-from heldout.similarity.rows import row_links
+from heldout.similarity.rows import LooseRows
 from heldout.similarity.texts import SHORTEST_BYTES, near_text_links
 
 # A larger cluster would hardly fit a test part: it is a kind of row, not one row's copies.
@@ -27,8 +27,21 @@ def near_links(frame: pl.DataFrame, image_column: str | None = None) -> Pairs:
     `frame` holds the features. If `image_column` names a column of paths, the images alone count.
     """
     if image_column is None:
-        return _table_links(frame)
-    return _image_links(frame.get_column(image_column))
+        return table_links(LooseRows(frame))
+    links = near_image_links(frame.get_column(image_column).to_list())
+    return _extended(joined([]), links, frame.height, _largest(frame.height))
+
+
+def table_links(rows: LooseRows) -> Pairs:
+    """The links that a table's cells and its free text give."""
+    frame = rows.frame
+    largest = _largest(frame.height)
+    links = _extended(*rows.links(), frame.height, largest)
+    for name in sorted(free_text_columns(frame)):
+        texts = frame.get_column(name).alias("text")
+        limit = max(_NEVER_STOCK, int(largest * _weight(texts, frame.width - 1) ** 2))
+        links = _extended(links, _text_links(texts, limit), frame.height, limit)
+    return links
 
 
 def free_text_columns(frame: pl.DataFrame) -> list[str]:
@@ -49,23 +62,6 @@ def _is_free_text(values: pl.Series) -> bool:
 
 def _largest(rows: int) -> int:
     return max(_ALWAYS_SMALL, int(rows * _LARGEST_SHARE))
-
-
-def _image_links(paths: pl.Series) -> Pairs:
-    return _extended(
-        joined([]), near_image_links(paths.to_list()), len(paths), _largest(len(paths))
-    )
-
-
-def _table_links(frame: pl.DataFrame) -> Pairs:
-    largest = _largest(frame.height)
-    copies, near = row_links(frame)
-    links = _extended(copies, near, frame.height, largest)
-    for name in sorted(free_text_columns(frame)):
-        texts = frame.get_column(name).alias("text")
-        limit = max(_NEVER_STOCK, int(largest * _weight(texts, frame.width - 1) ** 2))
-        links = _extended(links, _text_links(texts, limit), frame.height, limit)
-    return links
 
 
 def _weight(texts: pl.Series, other_columns: int) -> float:

@@ -1,13 +1,12 @@
 """Pairs of row positions, and the clusters that they form."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+Hashes = NDArray[np.uint64]
 Positions = NDArray[np.intp]
 Pairs = tuple[Positions, Positions]
 
@@ -42,7 +41,7 @@ def run_starts(ordered: NDArray[Any]) -> NDArray[np.bool_]:
     return starts
 
 
-def distinct_rows(hashes: NDArray[np.uint64]) -> tuple[Positions, Pairs]:
+def distinct_rows(hashes: Hashes) -> tuple[Positions, Pairs]:
     """One row for each hash, in the hashes' order, and a link to it from each of its twins.
 
     Searches run on these rows, so that neither copies nor the order of the rows affect them.
@@ -54,9 +53,7 @@ def distinct_rows(hashes: NDArray[np.uint64]) -> tuple[Positions, Pairs]:
     return rows, chosen((first, order), first != order)
 
 
-def bucket_neighbours(
-    buckets: NDArray[np.uint64], along: NDArray[Any] | None = None, window: int = 1
-) -> Pairs:
+def bucket_neighbours(buckets: Hashes, along: NDArray[Any] | None = None, window: int = 1) -> Pairs:
     """Pair each item with the next few in its bucket, however full the bucket is.
 
     `buckets` holds hashes. Within a bucket, items stand in the order of `along`, if given.
@@ -77,21 +74,28 @@ def bucket_neighbours(
 
 def clusters(pairs: Pairs, count: int) -> Positions:
     """A number for each of `count` rows, shared by the rows that the pairs connect."""
+    # A plain split imports this module, and need not wait for SciPy.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     graph = coo_array((np.ones(len(pairs[0]), bool), pairs), shape=(count, count))
     return np.asarray(connected_components(graph, directed=False)[1], np.intp)
 
 
-def across(links: Pairs, rows_a: int, rows_b: int) -> Pairs:
-    """From links within a followed by b: each row of b whose cluster reaches a, with a row of a.
+def across(links: Pairs, sizes: Sequence[int], early: int = 0, late: int = 1) -> Pairs:
+    """Each row of the `late` table whose cluster reaches the `early` one, after a row of that.
 
-    That is a row which it is linked to itself, where there is one.
+    The links are among tables of these sizes, one after another. The partner is a row that the
+    late row is linked to itself, where there is one.
     """
-    cluster = clusters(links, rows_a + rows_b)
-    first = np.full(len(cluster), rows_a)
-    np.minimum.at(first, cluster[:rows_a], np.arange(rows_a))
-    partner = first[cluster[rows_a:]]
+    table = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)
+    start_early, start_late = sum(sizes[:early]), sum(sizes[:late])
+    cluster = clusters(links, len(table))
+    first = np.full(len(table), sizes[early])
+    np.minimum.at(first, cluster[table == early], np.arange(sizes[early]))
+    partner = first[cluster[table == late]]
     low, high = distinct_pairs(links)
-    direct = (low < rows_a) & (high >= rows_a)
-    partner[high[direct] - rows_a] = low[direct]
-    matched = np.flatnonzero(partner < rows_a)
+    direct = (table[low] == early) & (table[high] == late)
+    partner[high[direct] - start_late] = low[direct] - start_early
+    matched = np.flatnonzero(partner < sizes[early])
     return partner[matched], matched

@@ -14,10 +14,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from heldout.similarity.pairs import Positions
+from heldout.similarity.pairs import Hashes, Positions
 from heldout.tables.hashing import FIRST, GOLDEN, SECOND
-
-Hashes = NDArray[np.uint64]
 
 _ALONE = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}]"
 _IN_WORD = r"[\p{L}\p{N}\p{M}_]"

@@ -9,6 +9,7 @@ import polars as pl
 from heldout.errors import InputError
 from heldout.similarity.jaccard import sets_of, similar_links, similar_pairs
 from heldout.similarity.pairs import (
+    Hashes,
     Pairs,
     Positions,
     chosen,
@@ -16,7 +17,7 @@ from heldout.similarity.pairs import (
     joined,
     renumbered,
 )
-from heldout.similarity.shingles import Hashes, shingles_of
+from heldout.similarity.shingles import shingles_of
 from heldout.tables.arrays import as_series
 
 # A list of so many pairs takes over 1 GB.
@@ -71,9 +72,8 @@ def near_duplicates(
     return list(zip((keys >> 32).tolist(), (keys & 0xFFFFFFFF).tolist(), strict=True))
 
 
-def near_text_links(texts: Any, threshold: float = 0.5) -> Pairs:
+def near_text_links(texts: pl.Series, threshold: float = 0.5) -> Pairs:
     """Enough pairs to connect each cluster of near-duplicates. Short texts are left out."""
-    texts = _as_texts(texts, "texts")
     long = np.flatnonzero((texts.str.len_bytes() >= SHORTEST_BYTES).fill_null(False).to_numpy())
     if len(long) < 2:
         return joined([])

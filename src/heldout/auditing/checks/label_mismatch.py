@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
+from heldout.auditing.columns import draw
 from heldout.auditing.comparison import amount_findings
-from heldout.auditing.evidence import draw
-from heldout.auditing.inquiry import Inquiry, rows_in
-from heldout.auditing.labels import has_label, unknown_classes
-from heldout.auditing.pricing import Bench, price, strongest
+from heldout.auditing.evidence import rows_in
+from heldout.auditing.inquiry import Inquiry
+from heldout.auditing.labels import unknown_classes
+from heldout.auditing.pricing import Bench, price
 from heldout.auditing.results import Finding
 from heldout.parts import Part
 from heldout.phrases import say
 
 _MOST_ROWS = 2000
 _FEWEST_ROWS = 30
+_LEAF = 20
 _UPSIDE_DOWN = 0.3
 _SURELY_BETTER_SWAPPED = 0.3
 
@@ -38,20 +39,12 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
 
 def _swapped(inquiry: Inquiry, part: Part, name: str) -> Iterator[Finding]:
     """The two classes have each other's names, so that a model does far worse than chance."""
-    if inquiry.why_no_model:
+    known, new = draw(inquiry.labelled(Part.TRAIN), _MOST_ROWS), inquiry.labelled(part)
+    if inquiry.why_no_model or min(len(known), len(new)) < _FEWEST_ROWS:
         return
-    frames, labels = [], []
-    for side, most in ((Part.TRAIN, _MOST_ROWS), (part, _MOST_ROWS // 2)):
-        known = inquiry.labels(side)
-        rows = np.flatnonzero(has_label(known))
-        rows = rows[draw(len(rows), most)]
-        if len(rows) < _FEWEST_ROWS:
-            return
-        frames.append(inquiry.subject.shared(side)[rows])
-        labels.append(known[rows])
-    sample = inquiry.sample_of(pl.concat(frames), np.concatenate(labels))
-    train, held = np.split(np.arange(len(sample)), [len(frames[0])])
-    predicted = Bench.of(sample, [(train, held)], strongest(sample, sample.features)).predict()
+    sample = inquiry.sample_of(np.concatenate([known, draw(new, _MOST_ROWS // 2)]))
+    train, held = np.split(np.arange(len(sample)), [len(known)])
+    predicted = Bench.of(sample, [(train, held)], inquiry.strongest()).predict(leaf=_LEAF)
     cost = price(sample, held, 1 - predicted, predicted)
     if cost is None or cost.without > _UPSIDE_DOWN or (cost.low or 0) < _SURELY_BETTER_SWAPPED:
         return

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from heldout.auditing.comparison import missing_finding
-from heldout.auditing.inquiry import Inquiry, rows_in
+from heldout.auditing.evidence import rows_in
+from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.results import Finding
 from heldout.parts import Part
 

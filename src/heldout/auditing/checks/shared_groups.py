@@ -1,19 +1,22 @@
 """Rows of one patient, customer or place on both sides of a cut, declared or not."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from heldout.auditing.evidence import example, option, percent, rows_of
+from heldout.auditing.columns import Positions
+from heldout.auditing.evidence import example, percent, role_fix, rows_in, rows_of, sentences
 from heldout.auditing.group_candidates import Candidate
 from heldout.auditing.group_costs import cost_of_sharing
 from heldout.auditing.group_search import search_groups
-from heldout.auditing.inquiry import Inquiry, Key, rows_in
-from heldout.auditing.pricing import caveat, metric_name
+from heldout.auditing.inquiry import Inquiry
+from heldout.auditing.keys import Key, key_codes, key_hashes
+from heldout.auditing.pricing import caveat, cost_facts
 from heldout.auditing.results import Cost, Example, Finding
-from heldout.auditing.sample import Sample, key_codes, key_hashes
-from heldout.auditing.subject import Positions, Subject
+from heldout.auditing.sample import Sample
+from heldout.auditing.subject import Subject
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.splitting.codes import connect
@@ -23,7 +26,14 @@ _COST_OF_A_PAIR = 0.05
 _LARGEST_SHARE = 0.4
 _LEAST_SHARED = 0.02
 
-Crossing = tuple[Part, Part, Positions]
+
+class _Crossing(NamedTuple):
+    """The `rows` of the later part, and their `share` of it, whose group is in the earlier one."""
+
+    early: Part
+    late: Part
+    rows: Positions
+    share: float
 
 
 def check(inquiry: Inquiry) -> Iterator[Finding]:
@@ -45,7 +55,11 @@ def _declared(inquiry: Inquiry, key: Key) -> Finding | None:
     crossings = _crossings(subject, key)
     if not crossings:
         return None
-    early, late, rows = max(crossings, key=lambda crossing: (len(crossing[2]), crossing[1]))
+    early, late, rows, _ = worst = max(crossings, key=lambda one: (len(one.rows), one.late))
+    listed = {
+        part: np.unique(np.concatenate([one.rows for one in crossings if one.late == part]))
+        for part in dict.fromkeys(one.late for one in crossings)
+    }
     cost = None if inquiry.why_no_model else cost_of_sharing(inquiry, inquiry.sample(key), key)
     message = say(
         "{count} of {total} {late} belong to a group of {key} that is among the {early} too.",
@@ -64,13 +78,11 @@ def _declared(inquiry: Inquiry, key: Key) -> Finding | None:
             "Take the shared groups out of one file, or put the files together and split again."
         ),
         columns=key,
-        rows=tuple(
-            row for _, part, at in _once_a_part(crossings) for row in rows_of(subject, part, at)
-        ),
-        row_count=sum(len(at) for _, _, at in _once_a_part(crossings)),
+        rows=tuple(row for part, at in listed.items() for row in rows_of(subject, part, at)),
+        row_count=sum(map(len, listed.values())),
         cost=cost,
         caveat=caveat(cost, say("from new groups of {key}", key=repr("+".join(key)))),
-        examples=_examples(subject, key, (early, late, rows)),
+        examples=_examples(subject, key, worst),
     )
 
 
@@ -79,9 +91,9 @@ def _undeclared(inquiry: Inquiry) -> Iterator[Finding]:
     priced = 0
     for candidate in search_groups(inquiry):
         key = candidate.key
-        crossings = [one for one in _crossings(inquiry.subject, key) if one[0] == Part.TRAIN]
-        crossing = max(crossings, key=lambda one: (_share(inquiry, one), one[1]), default=None)
-        if crossing is None or _share(inquiry, crossing) < _LEAST_SHARED:
+        crossings = [one for one in _crossings(inquiry.subject, key) if one.early == Part.TRAIN]
+        crossing = max(crossings, key=lambda one: (one.share, one.late), default=None)
+        if crossing is None or crossing.share < _LEAST_SHARED:
             continue
         if not _could_be_kept_apart(sample := inquiry.sample(key), key):
             continue
@@ -109,14 +121,14 @@ def _could_be_kept_apart(sample: Sample, key: Key) -> bool:
     return bool(coarser and sizes.max() <= _LARGEST_SHARE * len(sample))
 
 
-def _discovered(inquiry: Inquiry, candidate: Candidate, crossing: Crossing, cost: Cost) -> Finding:
+def _discovered(inquiry: Inquiry, candidate: Candidate, crossing: _Crossing, cost: Cost) -> Finding:
     subject, key = inquiry.subject, candidate.key
-    _, late, rows = crossing
+    _, late, rows, share = crossing
     name = "+".join(key)
     message = say(
         "{key} looks like a group, and {share} of the {late} share theirs with training rows.",
         key=repr(name),
-        share=percent(_share(inquiry, crossing)),
+        share=percent(share),
         late=rows_in(late),
     )
     advice = say(
@@ -125,13 +137,14 @@ def _discovered(inquiry: Inquiry, candidate: Candidate, crossing: Crossing, cost
     )
     # A forecast is usually for the same shops or customers.
     blocking = not candidate.could_be_a_category and subject.roles.time is None
+    fix, fix_is_option = role_fix(subject, "--group", key)
     return Finding(
         code="shared-groups",
         blocking=blocking,
         question=not blocking,
         message=_with_cost(message, cost, advice),
-        fix=option("--group", [name]),
-        fix_is_option=True,
+        fix=fix,
+        fix_is_option=fix_is_option,
         columns=key,
         rows=rows_of(subject, late, rows),
         row_count=len(rows),
@@ -147,38 +160,24 @@ def _with_cost(message: Phrase, cost: Cost | None, advice: Phrase) -> Phrase:
             "{finding} A quick model's {metric} is {leaky} with groups shared, and {mended} with "
             "groups apart.",
             finding=message,
-            metric=metric_name(cost),
-            leaky=cost.with_leak,
-            mended=cost.without,
+            **cost_facts(cost),
         )
-    return say("{finding} {advice}", finding=message, advice=advice)
+    return sentences(message, advice)
 
 
-def _crossings(subject: Subject, key: Key) -> list[Crossing]:
+def _crossings(subject: Subject, key: Key) -> list[_Crossing]:
     """For every two parts that share a group, the rows of the later one that do."""
     hashes = {part: pl.Series(key_hashes(subject.parts[part], key)) for part in subject.present}
     crossings = []
     for early, late in subject.pairs:
         shared = hashes[late].is_in(hashes[early].implode()) & (hashes[late] != 0)
-        if shared.any():
-            crossings.append((early, late, shared.arg_true().to_numpy().astype(np.intp)))
+        if len(rows := np.flatnonzero(shared.to_numpy())):
+            crossings.append(_Crossing(early, late, rows, len(rows) / len(shared)))
     return crossings
 
 
-def _once_a_part(crossings: list[Crossing]) -> list[Crossing]:
-    parts = dict.fromkeys(late for _, late, _ in crossings)
-    return [
-        (Part.TRAIN, part, np.unique(np.concatenate([c[2] for c in crossings if c[1] == part])))
-        for part in parts
-    ]
-
-
-def _share(inquiry: Inquiry, crossing: Crossing) -> float:
-    return len(crossing[2]) / len(inquiry.subject.parts[crossing[1]])
-
-
-def _examples(subject: Subject, key: Key, crossing: Crossing) -> tuple[tuple[Example, ...], ...]:
-    early, late, rows = crossing
+def _examples(subject: Subject, key: Key, crossing: _Crossing) -> tuple[tuple[Example, ...], ...]:
+    early, late, rows, _ = crossing
     columns = list(dict.fromkeys([*key, *subject.features]))
     first = key_hashes(subject.parts[late][rows[:1]], key)[0]
     fellow = int((key_hashes(subject.parts[early], key) == first).argmax())

@@ -1,19 +1,22 @@
 """Held-out rows that come from another population, period or instrument."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
+from heldout.auditing.columns import at_most, some_of
 from heldout.auditing.comparison import Comparison, shift_finding
-from heldout.auditing.evidence import at_most
 from heldout.auditing.inquiry import Inquiry
+from heldout.auditing.keys import key_codes
 from heldout.auditing.periods import is_period
-from heldout.auditing.pricing import Bench, strongest
+from heldout.auditing.pricing import Bench
 from heldout.auditing.results import Finding
-from heldout.auditing.sample import Sample, key_codes
+from heldout.auditing.sample import Sample, Split
+from heldout.phrases import say
 from heldout.scoring.evaluation import evaluate
 from heldout.scoring.inputs import Predictions
+from heldout.scoring.results import Estimate
 from heldout.similarity.links import near_links
 from heldout.similarity.pairs import clusters
 from heldout.splitting.codes import connect
@@ -22,8 +25,10 @@ from heldout.tables.names import cols
 from heldout.tables.target import Target
 
 _ROWS_A_SIDE = 1500
+_MOST_COLUMNS = 300
 _FEWEST_ROWS = 30
 _TELLING_AUC = 0.65
+_WORTH_A_CLOSER_LOOK = 0.58
 _SIDES = Target("side", "binary", ("training", "held out"), "held out")
 
 
@@ -38,7 +43,14 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
             and (name,) not in comparison.roles.groups
         ]
         gaps = comparison.shifted([*features, *_comparable_target(inquiry, comparison)])
-        auc = _telling_apart(comparison, features)
+        if len(features) > _MOST_COLUMNS:
+            inquiry.note_sampling(
+                say(
+                    "every column was compared, and the classifier read {count}.",
+                    count=_MOST_COLUMNS,
+                )
+            )
+        auc = _telling_apart(comparison, some_of(features, _MOST_COLUMNS))
         if gaps or auc is not None:
             yield shift_finding(gaps, comparison.where, auc)
             return
@@ -66,24 +78,29 @@ def _telling_apart(comparison: Comparison, features: list[str]) -> float | None:
     sample = Sample(frame, labels, _SIDES, Structure.plain(len(frame)), features)
     # Groups and copies that were rightly kept on one side would otherwise give that side away.
     ties = [key_codes(frame, key) for key in (*keys, features)]
-    if _auc(sample.grouped(connect(ties))) is None:
+    sample = sample.grouped(connect(ties))
+    if not sample.folds or (_auc(sample, sample.folds[:1]).value or 0) < _WORTH_A_CLOSER_LOOK:
         return None
     near = clusters(near_links(frame.select(cols(features))), len(frame))
-    return _auc(sample.grouped(connect([*ties, near])))
-
-
-def _auc(sample: Sample) -> float | None:
-    if not (folds := sample.folds()):
+    if not (sample := sample.grouped(connect([*ties, near]))).folds:
         return None
-    bench = Bench.of(sample, sample.enough(folds), strongest(sample, sample.features))
+    auc = _auc(sample, sample.enough_folds)
+    return auc.value if (auc.low or 0) > 0.5 and (auc.value or 0) >= _TELLING_AUC else None
+
+
+def _auc(sample: Sample, folds: Sequence[Split]) -> Estimate:
+    # Columns chosen on the scored rows too would tell any two sides of a wide table apart.
+    benches = [
+        Bench.of(sample, [fold], sample.take(fold[0]).strongest(sample.features)) for fold in folds
+    ]
+    held = np.concatenate([bench.held for bench in benches])
     score = evaluate(
         _SIDES,
-        sample.labels[bench.held],
-        Predictions(probability=bench.predict()),
-        sample.structure.take(bench.held).units(),
+        sample.labels[held],
+        Predictions(probability=np.concatenate([bench.predict() for bench in benches])),
+        sample.structure.take(held).units(),
         metrics=["roc_auc"],
         confidence=0.999,
         detail=False,
     )
-    auc = score.metrics["roc_auc"]
-    return auc.value if (auc.low or 0) > 0.5 and (auc.value or 0) >= _TELLING_AUC else None
+    return score.metrics["roc_auc"]

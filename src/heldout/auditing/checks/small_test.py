@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.auditing.inquiry import Inquiry
+from heldout.auditing.keys import key_codes
 from heldout.auditing.labels import class_of
 from heldout.auditing.results import Finding
-from heldout.auditing.sample import key_codes
 from heldout.parts import Part
 from heldout.phrases import say
-from heldout.scoring.planning import expected_margin
+from heldout.scoring.margins import expected_margin
 from heldout.splitting.codes import connect
 from heldout.tables.target import Target
 
@@ -47,6 +47,6 @@ def _class_counts(inquiry: Inquiry, target: Target) -> list[int]:
     counts = [by_code[code] for code in range(len(target.classes))]
     if sum(counts) > by_code[-1]:
         return counts
-    trained = np.bincount(inquiry.labels(Part.TRAIN) + 1)[1:]
+    trained = np.bincount(inquiry.labels[inquiry.labelled(Part.TRAIN)])
     rows = len(inquiry.subject.parts[Part.TEST])
     return [round(rows * count / trained.sum()) for count in trained]

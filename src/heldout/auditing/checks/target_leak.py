@@ -8,12 +8,7 @@ from heldout.auditing.evidence import example, option
 from heldout.auditing.formulas import MOST_COLUMNS as MOST_PAIRED
 from heldout.auditing.giveaways import Giveaway, Lineup
 from heldout.auditing.inquiry import Inquiry
-from heldout.auditing.pricing import (
-    Bench,
-    caveat,
-    metric_name,
-    strongest,
-)
+from heldout.auditing.pricing import Bench, caveat, cost_facts
 from heldout.auditing.results import Finding
 from heldout.auditing.trial import Baseline, Trial
 from heldout.errors import listed
@@ -28,14 +23,14 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
         return inquiry.skip(inquiry.why_no_model)
     sample = inquiry.sample()
     # Folds in time would blame an honest column for every other's drift, so these ignore time.
-    if not (folds := sample.folds()):
+    if not sample.folds:
         return inquiry.skip(say("the labelled rows are in too few groups to hold some out."))
     if len(sample.features) > MOST_PAIRED:
         inquiry.note_sampling(say("formulas were sought among {count} columns.", count=MOST_PAIRED))
-    lineup = Lineup(inquiry, sample, folds)
+    lineup = Lineup(inquiry, sample)
     for _ in range(_MOST_ROUNDS):
-        usable = inquiry.usable(sample)
-        bench = Bench.of(sample, sample.enough(folds), strongest(sample, usable))
+        usable = inquiry.usable()
+        bench = Bench.of(sample, sample.enough_folds, inquiry.strongest())
         trial = _verdict(Baseline(bench), lineup.suspects(usable, bench), len(usable))
         if trial is not None:
             yield _finding(inquiry, trial)
@@ -83,11 +78,9 @@ def _finding(inquiry: Inquiry, trial: Trial) -> Finding:
             "{how} A quick model's {metric} is {leaky} with {columns}; without, it is {mended}. "
             "{advice}",
             how=how,
-            metric=metric_name(cost),
-            leaky=cost.with_leak,
-            mended=cost.without,
             columns=columns,
             advice=advice,
+            **cost_facts(cost),
         ),
         fix=option("--drop", suspect.columns),
         fix_is_option=True,

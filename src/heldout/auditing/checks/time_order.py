@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from heldout.auditing.distances import as_floats
-from heldout.auditing.evidence import at_most, column, example, option, percent, rows_of
-from heldout.auditing.inquiry import SAMPLE_ROWS, Inquiry, rows_in
-from heldout.auditing.periods import as_moments, is_calendar, is_period
-from heldout.auditing.pricing import caveat, metric_name
+from heldout.auditing.columns import at_most, column
+from heldout.auditing.evidence import example, percent, role_fix, rows_in, rows_of
+from heldout.auditing.inquiry import SAMPLE_ROWS, Inquiry
+from heldout.auditing.periods import as_moments, is_bare_year, is_calendar, is_period
+from heldout.auditing.pricing import caveat, cost_facts
 from heldout.auditing.results import Cost, Finding
 from heldout.auditing.subject import Subject
 from heldout.auditing.time_costs import cost_backwards, cost_of_edge, cost_of_mixing
@@ -32,8 +32,8 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
     if subject.roles.time is not None:
         yield from _declared(inquiry, subject.roles.time)
         return
-    train = at_most(subject.shared(Part.TRAIN), SAMPLE_ROWS)
-    periods = {name: column(train, name) for name in train.columns if is_period(train, name)}
+    train = at_most(subject.parts[Part.TRAIN], SAMPLE_ROWS)
+    periods = {name: column(train, name) for name in subject.columns if is_period(train, name)}
     ordered = sorted(
         periods, key=lambda at: (not is_calendar(periods[at]), -periods[at].n_unique())
     )
@@ -112,12 +112,12 @@ class _Mixture:
 
     @classmethod
     def of(cls, subject: Subject, name: str, values: pl.Series) -> "_Mixture":
-        train = as_moments(values).drop_nulls().sort()
-        depths = {}
+        train, depths = np.sort(as_moments(values)), {}
+        train = train[~np.isnan(train)]
         for part in reversed(subject.held_out):
-            held = as_moments(column(subject.parts[part], name)).drop_nulls()
-            earlier = train.search_sorted(held, "right").to_numpy()
-            depths[part] = float(1 - earlier.mean() / len(train)) if len(held) else 0.0
+            held = as_moments(column(subject.parts[part], name))
+            earlier = np.searchsorted(train, held[~np.isnan(held)], "right")
+            depths[part] = float(1 - earlier.mean() / len(train)) if len(earlier) else 0.0
         part = max(depths, key=depths.__getitem__)
         return cls(name, values, part, depths[part])
 
@@ -137,10 +137,10 @@ def _undeclared(inquiry: Inquiry, mixture: _Mixture) -> Finding | None:
         held=rows_in(mixture.part),
     )
     message = _with_cost(message, cost)
-    # A bare year may be a car's or a building's, unless the file is in its order.
-    surely_time = is_calendar(values) or _in_file_order(values) or not _is_year(values)
-    blocking = material and surely_time and not backwards
-    as_option = values.dtype != pl.String
+    blocking = material and not backwards and not is_bare_year(values)
+    fix, fix_is_option = role_fix(inquiry.subject, "--time", [name])
+    if values.dtype == pl.String:
+        fix = say("Write the periods as dates or as numbers, and name the column with --time.")
     return Finding(
         code="time-order",
         blocking=blocking,
@@ -148,10 +148,8 @@ def _undeclared(inquiry: Inquiry, mixture: _Mixture) -> Finding | None:
         message=say(
             "{finding} Will the model predict later rows? Then split by time.", finding=message
         ),
-        fix=option("--time", [name])
-        if as_option
-        else say("Write the periods as dates or as numbers, and name the column with --time."),
-        fix_is_option=as_option,
+        fix=fix,
+        fix_is_option=fix_is_option and values.dtype != pl.String,
         columns=(name,),
         cost=cost,
         caveat=caveat(cost, say("if it must predict later values of {column}", column=repr(name))),
@@ -171,16 +169,5 @@ def _with_cost(message: Phrase, cost: Cost | None) -> Phrase:
         "{finding} A quick model's {metric} is {leaky} when it has seen the future, and {mended} "
         "when it has seen only the past.",
         finding=message,
-        metric=metric_name(cost),
-        leaky=cost.with_leak,
-        mended=cost.without,
+        **cost_facts(cost),
     )
-
-
-def _is_year(values: pl.Series) -> bool:
-    numbers = as_floats(values.drop_nulls())
-    return bool(numbers.min() >= 1900 and numbers.max() <= 2100 and (numbers % 1 == 0).all())
-
-
-def _in_file_order(values: pl.Series) -> bool:
-    return values.drop_nulls().is_sorted() or values.drop_nulls().is_sorted(descending=True)
