@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import log_loss, recall_score
+from sklearn.neighbors import KNeighborsClassifier
 
 from heldout.errors import InputError, RefusedError
 from heldout.parts import Part
@@ -258,6 +259,11 @@ def test_awkward_tables(name):
 def test_a_spent_budget_still_gives_a_model():
     selection, _ = searched(curved(), budget=0.001)
     assert selection.trials == 1 and selection.winner == "linear"
+
+
+def test_a_model_that_fails_on_fewer_rows_only_loses_its_learning_curve():
+    selection, _ = searched(curved(), own=[KNeighborsClassifier(30)], learners=(), trials=1)
+    assert selection.winner != "baseline" and selection.explanation.learning_curve is None
 
 
 def test_a_small_budget_samples_a_large_table():

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 
 from heldout.parts import Part
 from heldout.scoring.inputs import Predictions
@@ -23,6 +25,7 @@ from heldout.selection.model import FoldModel, Model, decided
 from heldout.selection.problem import Array, Positions
 from heldout.selection.scorer import Scorer
 from heldout.selection.winner import Contender, Finalists
+from heldout.selection.workers.settings import openmp_threads
 from heldout.splitting.structure import Structure
 
 _MOST_RIVALS = 200
@@ -120,9 +123,10 @@ def learning_curve_of(context: Context, winner: Contender) -> LearningCurve | No
         seconds = max(seconds, 3 * curve_seconds(context, tried))
     if seconds < curve_seconds(context, tried):
         return None
-    clock, last = Clock(time.monotonic() + seconds), len(problem.folds) - 1
+    clock = Clock(time.monotonic() + seconds, context.fitter.cancelled)
+    last = len(problem.folds) - 1
     task = context.history.tasks(tried)[-1]
-    full = _predictor(context, context.history.fits[fit_key(task)]) if task.fold == last else None
+    full = partial(_predict, context, context.history.fits[fit_key(task)])
     try:
         return learning_curve(
             context.scorer.metric,
@@ -132,31 +136,26 @@ def learning_curve_of(context: Context, winner: Contender) -> LearningCurve | No
             context.fitter.training_rows(last, tried.trial.candidate.rows),
             problem.folds[last][1],
             partial(_fit_on, context, tried, clock),
-            full=full,
+            full=full if task.fold == last else None,
             seed=problem.seed,
-            deadline=clock.deadline,
+            threads=min(context.pool.slots, cpu_count()),
         )
     except _NoCurveError:
         return None
 
 
 def _fit_on(context: Context, tried: Tried, clock: Clock, rows: Positions) -> Predict:
-    try:
-        features, train, check = context.fitter.prepare(rows, context.problem.folds[-1][1])
-        fit = context.fitter.fit(tried.trial.candidate, train, check, clock=clock)
-    except Exception as error:
-        raise _NoCurveError from error
-    if fit.cut_short:
-        raise _NoCurveError
-    return _predictor(context, FoldModel(features, fit.predictor))
+    if not clock.is_up():
+        with suppress(Exception), openmp_threads(1):
+            features, train, check = context.fitter.prepare(rows, context.problem.folds[-1][1])
+            fit = context.fitter.fit(tried.trial.candidate, train, check, clock=clock)
+            if not fit.cut_short:
+                return partial(_predict, context, FoldModel(features, fit.predictor))
+    raise _NoCurveError
 
 
-def _predictor(context: Context, fitted: FoldModel) -> Predict:
-    def predict(rows: Positions) -> Predictions:
-        try:
-            values = fitted.predictor.predict(context.fitter.sample(fitted.features, rows).views)
-        except Exception as error:
-            raise _NoCurveError from error
+def _predict(context: Context, model: FoldModel, rows: Positions) -> Predictions:
+    with suppress(Exception), openmp_threads(1):
+        values = model.predictor.predict(context.fitter.sample(model.features, rows).views)
         return decided(values, context.problem.target, shares=context.scorer.shares)
-
-    return predict
+    raise _NoCurveError

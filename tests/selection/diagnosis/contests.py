@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import expit
 
 from heldout.scoring.catalogue import METRICS
-from heldout.scoring.evaluation import Predictions, constant_predictions, metric_value
-from heldout.scoring.inputs import INDEPENDENT
+from heldout.scoring.evaluation import metric_value
+from heldout.scoring.inputs import INDEPENDENT, Predictions, constant_predictions
 from heldout.selection.diagnosis.curse import Contest
 from heldout.tables.target import Target
 

@@ -4,7 +4,8 @@ import sys
 
 import numpy as np
 
-from heldout.scoring.evaluation import Units, metric_value
+from heldout.scoring.evaluation import metric_value
+from heldout.scoring.inputs import Units
 from tests.selection.diagnosis.contests import BINARY, contest, guesses, labels
 
 RUNS = 200

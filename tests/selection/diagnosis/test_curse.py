@@ -6,7 +6,8 @@ from scipy.special import ndtr
 from sklearn.metrics import mean_absolute_error, roc_auc_score
 
 from heldout.scoring.catalogue import METRICS
-from heldout.scoring.evaluation import Predictions, Units, metric_value
+from heldout.scoring.evaluation import metric_value
+from heldout.scoring.inputs import Predictions, Units
 from heldout.selection.diagnosis.curse import Contest
 from heldout.tables.target import Target
 from tests.selection.diagnosis.contests import BINARY, NUMBERS, contest, guesses, labels, target_for

@@ -1,4 +1,3 @@
-import time
 from dataclasses import replace
 from itertools import pairwise
 
@@ -7,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heldout.scoring.evaluation import Predictions
+from heldout.scoring.inputs import Predictions
 from heldout.selection.diagnosis.learning_curve import learning_curve, nested_subsets
 from heldout.splitting.structure import Structure
 from tests.selection.diagnosis.contests import NUMBERS
@@ -43,9 +42,12 @@ def test_noise_and_a_handful_of_held_out_rows_give_no_answer():
     assert least_squares_curve(200, 6, 20).more_rows_help is None
 
 
-def test_no_curve_without_rows_or_time_for_one():
+def test_no_curve_without_rows_for_one():
     assert least_squares_curve(25, 50, 2) is None
-    assert least_squares_curve(200, 50, 2, deadline=time.monotonic()) is None
+
+
+def test_threads_do_not_change_the_curve():
+    assert least_squares_curve(200, 50, 2, threads=3) == least_squares_curve(200, 50, 2)
 
 
 def test_a_rare_class_is_in_every_subset():

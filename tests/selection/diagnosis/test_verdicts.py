@@ -7,7 +7,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 from heldout.errors import InputError
 from heldout.results import from_stored, to_stored
-from heldout.scoring.evaluation import Predictions, constant_predictions, evaluate
+from heldout.scoring.evaluation import evaluate
+from heldout.scoring.inputs import Predictions, constant_predictions
 from heldout.scoring.results import Estimate
 from heldout.selection.diagnosis.curse import Contest
 from heldout.selection.diagnosis.results import Correction, Explanation, LearningCurve

@@ -3,16 +3,17 @@
 from collections.abc import Callable
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from heldout.phrases import Phrase, say
 from heldout.scoring.catalogue import METRICS
 from heldout.scoring.comparison import paired_difference
-from heldout.scoring.evaluation import Predictions, constant_predictions, metric_value
+from heldout.scoring.evaluation import metric_value
+from heldout.scoring.inputs import Predictions, constant_predictions
 from heldout.scoring.results import Estimate
 from heldout.selection.diagnosis.gaps import shortfall
 from heldout.selection.diagnosis.results import LearningCurve
 from heldout.selection.problem import Array, Positions
-from heldout.selection.training.loop import is_past
 from heldout.splitting.structure import Structure
 from heldout.tables.hashing import mix
 from heldout.tables.target import Target
@@ -38,25 +39,26 @@ def learning_curve(
     *,
     full: Predict | None = None,
     seed: int = 0,
-    deadline: float | None = None,
+    threads: int = 1,
 ) -> LearningCurve | None:
-    """None if the rows are too few to halve, or time runs out before half of them are fitted.
+    """None if the rows are too few to halve.
 
     `full` is the model already fitted on all of `train_rows`, if there is one.
     """
-    subsets = nested_subsets(structure, labels, train_rows, bool(target.classes), seed)
-    if not subsets:
+    subsets = [
+        *nested_subsets(structure, labels, train_rows, bool(target.classes), seed),
+        train_rows,
+    ]
+    if len(subsets) == 1:
         return None
-    subsets.append(train_rows)
-    train_scores, held = [], []
-    for rows in subsets:
-        ready = full if rows is train_rows else None
-        if ready is None and is_past(deadline):
-            return None
-        predict = ready or fit(rows)
+
+    def measure(rows: Positions) -> tuple[float | None, Predictions]:
+        predict = full if full and rows is train_rows else fit(rows)
         seen = np.random.default_rng(seed).permutation(rows)[:_TRAINING_ROWS_SCORED]
-        train_scores.append(metric_value(metric, target, labels[seen], predict(seen)))
-        held.append(predict(held_rows))
+        return metric_value(metric, target, labels[seen], predict(seen)), predict(held_rows)
+
+    largest_first = Parallel(threads, backend="threading")(map(delayed(measure), subsets[::-1]))
+    train_scores, held = zip(*largest_first[::-1], strict=True)
     truth = labels[held_rows]
     scores = [metric_value(metric, target, truth, predictions) for predictions in held]
     guess = constant_predictions(target, labels[train_rows], len(held_rows))
@@ -67,7 +69,7 @@ def learning_curve(
     helps = _helps(metric, scores[-1], metric_value(metric, target, truth, guess), gains)
     return LearningCurve(
         rows=tuple(map(len, subsets)),
-        train=tuple(train_scores),
+        train=train_scores,
         validation=tuple(scores),
         more_rows_help=helps,
         message=_message(helps, len(subsets[-2]), len(train_rows), scores),
