@@ -48,6 +48,8 @@ class Case:
     tie_step: float = 0
     weight_spread: float = 0
     heavy_tails: bool = False
+    copies: float = 0
+    """The share of rows that come twice. A row and its copy are a group."""
 
 
 def zipf(classes):
@@ -56,6 +58,7 @@ def zipf(classes):
 
 
 RARE = (0.43, 0.3, 0.15, 0.1, 0.02)
+LONE = (0.448, 0.3, 0.15, 0.1, 0.002)
 BINARY, CLASSES = TASKS[:1], TASKS[:2]
 CASES = {
     "Cases that the rules were chosen on": [
@@ -122,6 +125,16 @@ CASES = {
         Case("60 groups, size follows errors", groups=60, informative=True),
         Case("heavy-tailed errors, 200 rows", 200, TASKS[::2], heavy_tails=True),
         Case("AR 0.99, 500 rows", 500, memory=0.99),
+        Case("a fifth of 300 rows twice", 300, TASKS[1:2], copies=0.2),
+        Case("a class of one row in 500", 500, TASKS[1:2], fixed_positives=True, classes=LONE),
+        Case(
+            "the same, a fifth of the rows twice",
+            500,
+            TASKS[1:2],
+            fixed_positives=True,
+            classes=LONE,
+            copies=0.2,
+        ),
         Case("50 Zipf classes, 500 rows", 500, TASKS[1:2], classes=zipf(50)),
     ],
 }
@@ -212,7 +225,11 @@ def draw(case, task, rng, population=False):
     if population and task == "multiclass":
         kept = np.arange(0, len(label), max(len(case.classes) // 3, 2))
         label, error, units = label[kept], error[kept], units.take(kept)
-    return *MODELS[task](case, label, error, rng), units
+    target, truth, predictions = MODELS[task](case, label, error, rng)
+    if case.copies and not population:
+        rows = np.r_[np.arange(case.rows), np.flatnonzero(rng.random(case.rows) < case.copies)]
+        return target, truth[rows], predictions.take(rows), Units(group=rows)
+    return target, truth, predictions, units
 
 
 def values(task, target, truth, predictions, weight=None):

@@ -8,7 +8,7 @@ from coverage import CASES, draw, held, percents
 from timing import print_table
 
 from heldout.scoring.design import Design
-from heldout.scoring.own import OwnMetric, judge_own
+from heldout.scoring.own_intervals import OwnMetric, judge_own
 from heldout.scoring.sample import Sample
 
 RUNS = 500

@@ -53,6 +53,19 @@ def test_declared_units_shape_the_intervals(cli, table, options, unit, units):
     assert (found["unit"], found["units"]) == (unit, units)
 
 
+def test_one_odd_name_among_numbered_groups_is_a_group(cli, table, tmp_path):
+    table.with_columns(lot=pl.Series([*map(str, range(299)), "A7"])).write_csv(tmp_path / "p.csv")
+    assert scored(cli, "--probability", "new", "--group", "lot", "--json").json["units"] == 300
+
+
+def test_ambiguous_dates_in_another_column_are_no_obstacle(cli, table, tmp_path):
+    table.with_columns(seen=pl.Series(["01/02/2024", "03/04/2024"] * 150)).write_csv(
+        tmp_path / "p.csv"
+    )
+    assert scored(cli, "--probability", "new").code == 0
+    assert "--date-format" in scored(cli, "--probability", "new", "--time", "seen").err
+
+
 def test_slices_confidence_and_a_goal(cli, table):
     options = ["--by", "ward", "--confidence", "0.9", "--min-recall", "0.9"]
     text = scored(cli, "--probability", "new", *options).out

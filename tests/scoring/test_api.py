@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 from sklearn import metrics as sk
 
 from heldout.errors import InputError
@@ -122,8 +123,12 @@ def test_a_metric_or_the_option_settles_the_task():
         ({"truth": [0.5, 1.5, 2.0], "predicted": [1, 1e200, 2]}, "Row 2"),
         ({"truth": [0.5, 1.5, 2.0], "probability": [0.1, 0.2, 0.3]}, "3 classes"),
         ({"predicted": [0] * 4, "group": [1, 2, None, None]}, "Row 3 of 'group' .* 2 such"),
-        ({"predicted": [0] * 4, "time": ["a"] * 4}, "Row 1 of 'time'"),
-        ({"predicted": [0] * 4, "time": ["2024-10-12", "2024-10-2"] * 2}, "Row 2 of 'time'"),
+        ({"predicted": [0] * 4, "time": ["a"] * 4}, "'time' must hold dates or numbers"),
+        ({"predicted": [0] * 4, "time": ["2024-10-12", None] * 2}, "Row 2 of 'time'"),
+        ({"predicted": np.eye(4)}, "give them as `probability`"),
+        ({"truth": np.eye(4), "predicted": [0] * 4}, "one-hot"),
+        ({"predicted": [0] * 4, "group": "patient"}, "group values themselves"),
+        ({"predicted": [0] * 4, "metrics": sk.get_scorer("f1")}, "not a scorer"),
         ({"predicted": [0] * 4, "weight": [1, -1, 1, 1]}, "Row 2 of 'weight' is -1"),
         ({"predicted": [0] * 4, "weight": [0] * 4}, "Every weight"),
         ({"predicted": [0] * 4, "metrics": ["acuracy"]}, "Did you mean 'accuracy'"),
@@ -211,6 +216,65 @@ def test_a_predictions_table_is_encoded_in_the_targets_order():
 def test_a_faulty_predictions_table_is_refused(target, columns, message):
     with pytest.raises(InputError, match=message):
         predictions_from_frame(pl.DataFrame(columns), target, "p.csv")
+
+
+def test_times_as_text_are_read_as_dates():
+    truth, predicted = regression(80)
+    days = pd.date_range("2023-12-01", periods=80)
+    zones = [
+        day.tz_localize("UTC").tz_convert(at % 2 * 43200 - 36000) for at, day in enumerate(days)
+    ]
+    for texts in (days.strftime("%d/%m/%Y"), [day.isoformat() for day in zones]):
+        assert score(truth, predicted, time=texts) == score(truth, predicted, time=days)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, sparse.csr_array])
+def test_a_table_of_probabilities_need_not_name_its_columns(table):
+    truth, chance = multiclass()
+    assert score(NAMES[truth], probability=table(chance)) == score(NAMES[truth], probability=chance)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        lambda labels: pd.Categorical(labels, NAMES[::-1]),
+        lambda labels: pl.Series(labels, dtype=pl.Enum(NAMES[::-1])),
+    ],
+)
+def test_a_categorical_truth_knows_the_classes_that_these_rows_lack(typed):
+    truth, chance = multiclass()
+    truth, chance = NAMES[truth[truth > 1]], chance[truth > 1]
+    said = NAMES[chance.argmax(axis=1)]
+    found = score(typed(truth), probability=chance).metrics["log_loss"].value
+    assert found == pytest.approx(sk.log_loss(truth, chance, labels=NAMES))
+    found = score(typed(truth), said).metrics["macro_f1"].value
+    assert found == pytest.approx(sk.f1_score(truth, said, average="macro"))
+    assert score(typed(truth), truth).task == "binary"
+    assert score(pl.Series(truth, dtype=pl.Categorical), truth).task == "binary"
+
+
+@pytest.mark.parametrize("names", [["AA", "Aa", "aa"], ["AM", "Am", "C"], ["A", "a"]])
+def test_classes_that_a_model_tells_apart_by_letter_case_stay_apart(names):
+    truth, chance = multiclass(classes=len(names))
+    truth, said = np.array(names)[truth], np.array(names)[chance.argmax(axis=1)]
+    for result in (score(truth, said), score(truth, probability=chance)):
+        assert result.classes == tuple(names)
+        assert result.metrics["accuracy"].value == pytest.approx(sk.accuracy_score(truth, said))
+
+
+def test_two_spellings_of_one_class_are_merged_with_a_note():
+    result = score(["Yes", "yes", "yes", "no"] * 10, ["yes", "yes", "no", "no"] * 10)
+    assert (result.classes, result.metrics["accuracy"].value) == (("Yes", "no"), 0.75)
+    assert "count as one class" in result.notes[0]
+    with pytest.raises(InputError, match="tells apart"):
+        score(["Yes", "yes", "no"], ["Yes", "yes", "no"], positive="yes")
+
+
+def test_rounding_error_is_not_shown_as_a_score():
+    assert score([0, 1, 2, 0, 1, 2], [0, 2, 1, 0, 0, 1]).metrics["mcc"].value == 0
+    for seed in range(20):
+        truth, predicted = regression(50, seed)
+        assert score(truth, predicted, weight=truth).baseline["r2"].value == 0
 
 
 def test_columns_may_be_named_like_patterns():

@@ -71,6 +71,11 @@ def test_a_name_that_may_number_a_model_gets_a_note():
     assert "'p_0' is read as the probability of '0'" in result.notes[0]
 
 
+def test_a_models_name_is_not_read_as_a_class():
+    result = compare(TRUTH, probability={"p_0": OF_ONE, "p_1": OF_ONE**2}, metric="roc_auc")
+    assert result.scores["p_0"].metrics["roc_auc"].value == pytest.approx(AUC)
+
+
 def test_a_lone_column_named_for_no_class_is_refused():
     with pytest.raises(InputError, match="'probability_wel' names no class"):
         score(np.array(["sick", "well"])[TRUTH], probability={"probability_wel": OF_ONE})

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn import metrics as sk
@@ -7,7 +8,7 @@ from heldout.errors import InputError
 from heldout.results import from_stored, to_stored
 from heldout.scoring.api import compare, score
 from heldout.scoring.comparison import paired_difference
-from heldout.scoring.evaluation import Predictions, Units
+from heldout.scoring.inputs import Predictions, Units
 from heldout.scoring.results import Comparison
 from heldout.tables.target import Target
 from tests.scoring.samples import binary, regression, width
@@ -108,6 +109,14 @@ def test_a_users_loss_is_known_to_be_better_when_lower():
     truth, predicted = regression()
     result = compare(truth, {"a": predicted, "b": predicted + 2}, metrics=sk.mean_squared_error)
     assert result.differences[0].verdict == result.scores["a"].verdict == "better"
+
+
+def test_the_models_may_be_the_columns_of_a_frame():
+    truth, predicted = regression()
+    models = {"a": predicted, "b": predicted + 1}
+    assert compare(truth, pd.DataFrame(models)) == compare(truth, models)
+    with pytest.raises(InputError, match="first in `metrics`"):
+        compare(truth, models, metric=sk.max_error)
 
 
 def test_one_model_is_no_comparison():

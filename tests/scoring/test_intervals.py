@@ -11,7 +11,8 @@ from heldout.results import from_stored, to_stored
 from heldout.scoring.api import score
 from heldout.scoring.catalogue import default_metrics
 from heldout.scoring.design import Design
-from heldout.scoring.evaluation import Predictions, Units, evaluate
+from heldout.scoring.evaluation import evaluate
+from heldout.scoring.inputs import Predictions, Units
 from heldout.scoring.intervals import judge
 from heldout.scoring.measures import measure
 from heldout.scoring.results import Score
@@ -201,3 +202,24 @@ def test_one_dominant_row_leaves_an_interval_that_can_be_read():
     predicted[0] += 50
     rmse = score(truth, predicted, confidence=0.9995).metrics["rmse"]
     assert rmse.high < 20 * rmse.value
+
+
+def test_a_few_copies_do_not_let_a_lone_class_take_the_whole_range():
+    random = np.random.default_rng(0)
+    truth = np.r_[np.arange(800) % 6, 6]
+    said = np.where(random.random(801) < 0.7, truth, random.integers(0, 6, 801))
+    rows = np.r_[np.arange(801), np.arange(100)]
+
+    by_group, by_row = (
+        score(truth[rows], said[rows], group=group).metrics["balanced_accuracy"]
+        for group in (rows, None)
+    )
+    assert width(by_group) < 2 * width(by_row)
+
+
+def test_a_lone_class_does_not_hide_a_clear_lead():
+    random = np.random.default_rng(0)
+    truth = np.r_[np.arange(600) % 3, 3]
+    said = np.where(random.random(601) < 0.2, truth % 3, random.integers(0, 3, 601))
+    scored = score(truth, said, task="multiclass")
+    assert (scored.skewed, scored.headline, scored.verdict) == (True, "accuracy", "better")

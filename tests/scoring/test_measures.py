@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from heldout.scoring.api import score
-from heldout.scoring.evaluation import Predictions, constant_predictions, evaluate, metric_value
+from heldout.scoring.evaluation import evaluate, metric_value
+from heldout.scoring.inputs import Predictions, constant_predictions
 from heldout.tables.target import Target
 from tests.scoring.samples import binary, multiclass, regression
 

@@ -2,11 +2,7 @@ import numpy as np
 import pytest
 
 from heldout.scoring.api import score
-from tests.scoring.samples import regression
-
-
-def half_width(estimate):
-    return (estimate.high - estimate.low) / 2
+from tests.scoring.samples import regression, width
 
 
 def test_a_mean_and_a_total_get_the_textbook_standard_error():
@@ -14,9 +10,9 @@ def test_a_mean_and_a_total_get_the_textbook_standard_error():
     error = np.random.default_rng(0).choice([-1, 1], 63) + 5.0
     metrics = {"mean": lambda a, b: np.mean(b - a), "total": lambda a, b: np.sum(b - a)}
     found = score(truth, truth + error, metrics=metrics, task="regression").metrics
-    expected = 2 * error.std(ddof=1) / 63**0.5
-    assert half_width(found["mean"]) == pytest.approx(expected, rel=0.01)
-    assert half_width(found["total"]) == pytest.approx(63 * expected, rel=0.02)
+    expected = 4 * error.std(ddof=1) / 63**0.5
+    assert width(found["mean"]) == pytest.approx(expected, rel=0.01)
+    assert width(found["total"]) == pytest.approx(63 * expected, rel=0.02)
 
 
 def test_the_interval_of_a_median_covers():

@@ -4,7 +4,7 @@ from statsmodels.stats.proportion import samplesize_confint_proportion
 
 from heldout.errors import InputError
 from heldout.scoring.api import compare, score
-from heldout.scoring.planning import expected_margin, plan_for_test
+from heldout.scoring.margins import expected_margin, plan_for_test
 from heldout.scoring.sizing import Pilot, plan
 from heldout.tables.target import Target
 from tests.scoring.samples import binary, regression, width
@@ -64,6 +64,7 @@ def test_any_metric_scales_from_a_pilot():
         ({"margin": 0.1, "metric": "rmse"}, "--pilot-margin"),
         ({"margin": 0.1, "metric": "roc_auc"}, "--positive-share"),
         ({"gain": 0.2, "disagreement": 0.1}, "Lower --gain"),
+        ({"margin": 0.1, "pilot": 0.05}, "one model's score"),
         ({"margin": 0.1, "pilot": Pilot(0.1)}, "--pilot-rows"),
     ],
 )

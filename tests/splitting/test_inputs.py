@@ -185,3 +185,7 @@ def test_two_paths_with_two_group_columns_stay_paths(tmp_path):
 
 def test_labels_that_count_as_one_class_are_told():
     assert "count as one class" in str(split(target=["Yes", "yes", "no"] * 20).notes[-1])
+
+
+def test_ambiguous_dates_in_a_dropped_column_are_no_obstacle():
+    assert len(split(FOR_MODELS["ambiguous dates"], drop="day").test) == 48

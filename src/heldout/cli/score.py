@@ -10,7 +10,7 @@ from heldout.cli.output import show, show_notes
 from heldout.cli.search_options import NO_GOAL, Goal
 from heldout.errors import InputError
 from heldout.scoring.results import Comparison, Score
-from heldout.tables.roles import Task
+from heldout.tables.roles import Task, as_names
 
 
 def score(
@@ -73,15 +73,18 @@ def score(
         scored rows, and flatters them.
     """
     from heldout.scoring import api
-    from heldout.scoring.files import PredictionTable
-    from heldout.scoring.frames import errors_in
+    from heldout.scoring.checks import errors_in
+    from heldout.scoring.prediction_table import PredictionTable
     from heldout.tables.reading import read_table
 
     if report:
         from heldout.report.writing import check_report
 
         check_report(report, lang)
-    table = read_table(file, reading.options())
+    keys = [name for key in (group, by) if key for name in (key, *key.split("+"))]
+    table = read_table(
+        file, reading.options(), groups=keys, times=as_names(time), has_features=False
+    )
     show_notes(table.notes)
     columns = PredictionTable(
         table, truth, predicted or [], probability or [], group, (time, weight, by)
@@ -187,6 +190,5 @@ def plan(
         with opened(study) as own:
             show(own.plan(**question, confidence=confidence), json)
     else:
-        show(
-            sizing.plan(**question, **guesses, correlation=correlation, confidence=confidence), json
-        )
+        planned = sizing.plan(**question, **guesses, correlation=correlation, confidence=confidence)
+        show(planned, json)

@@ -1,7 +1,6 @@
 """Scores and comparisons of any model's predictions, with no study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -9,16 +8,16 @@ from msgspec.structs import replace
 
 from heldout.errors import InputError
 from heldout.phrases import Phrase, say
-from heldout.scoring.catalogue import METRICS
-from heldout.scoring.columns import Encoded, column, encode, raw_model, units_of
+from heldout.scoring.checks import positive_chance
+from heldout.scoring.columns import categories_of, column, named_columns, raw_model, units_of
 from heldout.scoring.comparison import compare_predictions
+from heldout.scoring.encoding import Hints, encode
 from heldout.scoring.evaluation import evaluate
-from heldout.scoring.frames import positive_chance
-from heldout.scoring.functions import Metrics, named_metrics, own_metric
-from heldout.scoring.inputs import Units, positive_code
+from heldout.scoring.inputs import positive_code
 from heldout.scoring.options import ThresholdGoal, threshold_goal
+from heldout.scoring.own_functions import Metrics, named_metrics, own_metric
 from heldout.scoring.results import Comparison, Score
-from heldout.scoring.scorer import Wanted
+from heldout.scoring.scorer import Wanted, name_of
 from heldout.scoring.thresholds import choose_threshold
 from heldout.tables.roles import Task
 
@@ -69,27 +68,27 @@ def score(
         Add the confusion matrix, each class's scores and the curves; so unless `metrics` is given.
     """
     goal = threshold_goal(min_recall, min_precision, best_f1)
-    models, is_cut = {"": (predicted, probability)}, (threshold, goal) != (None, None)
-    job = _job(truth, models, (group, time, weight), positive, metrics, task, classes, is_cut)
-    cut, notes = _threshold(job.data, "", job.units, threshold, goal)
+    hints = Hints(task, positive, classes, has_threshold=(threshold, goal) != (None, None))
+    job = _Job(truth, {"": (predicted, probability)}, hints, metrics, (group, time, weight))
+    cut, notes = job.threshold("", threshold, goal)
     result = evaluate(
         job.data.target,
         job.data.truth,
         job.data.models[""],
         job.units,
-        metrics=job.metrics,
+        metrics=None if metrics is None else job.metrics,
         confidence=confidence,
         threshold=cut,
         by=job.slicing(by),
         detail=metrics is None if detail is None else detail,
     )
-    return _noted(result, [*job.data.notes, *notes])
+    return job.noted(result, notes)
 
 
 def compare(
     truth: Any,
-    predicted: Mapping[str, Any] | None = None,
-    probability: Mapping[str, Any] | None = None,
+    predicted: Any = None,
+    probability: Any = None,
     positive: object = None,
     group: Any = None,
     time: Any = None,
@@ -109,42 +108,68 @@ def compare(
 ) -> Comparison:
     """Several models on the same rows, compared in pairs and corrected for the number of pairs.
 
-    `predicted` and `probability` map each model's name to what `score` takes. `metric` is the one
-    compared: by default the first of `metrics`, or else the headline metric. The rest is as in
-    `score`.
+    `predicted` and `probability` map each model's name to what `score` takes, or are frames with a
+    column for each model. `metric` names the one compared: by default the first of `metrics`, or
+    else the headline metric. The rest is as in `score`.
     """
     said, chances = _by_model(predicted, "predicted"), _by_model(probability, "probability")
     models = {name: (said.get(name), chances.get(name)) for name in {**said, **chances}}
     if len(models) < 2:
         raise InputError("A comparison needs two models or more: {'old': ..., 'new': ...}.")
+    if not isinstance(metric, str | None):
+        raise InputError("`metric` is a name. To compare by a function, put it first in `metrics`.")
     goal = threshold_goal(min_recall, min_precision, best_f1)
-    declared, is_cut = (group, time, weight), (threshold, goal) != (None, None)
-    job = _job(truth, models, declared, positive, metrics, task, classes, is_cut, metric)
-    cuts = {name: _threshold(job.data, name, job.units, threshold, goal) for name in models}
+    hints = Hints(task, positive, classes, has_threshold=(threshold, goal) != (None, None))
+    job = _Job(truth, models, hints, metrics, (group, time, weight), metric)
+    cuts = {name: job.threshold(name, threshold, goal) for name in models}
     result = compare_predictions(
         job.data.target,
         job.data.truth,
         job.data.models,
         job.units,
-        metric=metric or (None if metrics is None else next(iter(named_metrics(metrics)), None)),
-        metrics=job.metrics,
+        metric=metric or next(map(name_of, job.metrics), None),
+        metrics=None if metrics is None else job.metrics,
         confidence=confidence,
         thresholds={name: cut for name, (cut, _) in cuts.items()},
         by=job.slicing(by),
         detail=metrics is None if detail is None else detail,
     )
-    scores = {
-        name: _noted(each, [*job.data.notes, *cuts[name][1]])
-        for name, each in result.scores.items()
-    }
+    scores = {name: job.noted(each, cuts[name][1]) for name, each in result.scores.items()}
     return replace(result, scores=scores)
 
 
-@dataclass(frozen=True)
+def _by_model(models: Any, role: str) -> dict[str, Any]:
+    if models is None:
+        return {}
+    if (named := named_columns(models)) is None:
+        raise InputError(f"`{role}` must map each model's name to its column: {{'old': ..., ...}}.")
+    return dict(named)
+
+
 class _Job:
-    data: Encoded
-    units: Units
-    metrics: list[Wanted] | None
+    """A call's arguments, checked and encoded. A model is its predictions and its probabilities."""
+
+    def __init__(
+        self,
+        truth: Any,
+        models: Mapping[str, tuple[Any, Any]],
+        hints: Hints,
+        metrics: Metrics | None,
+        group_time_weight: tuple[Any, Any, Any],
+        compared: str | None = None,
+    ) -> None:
+        true = column(truth, "truth")
+        raw = {name: raw_model(*columns, len(true), name) for name, columns in models.items()}
+        named = {} if metrics is None else named_metrics(metrics)
+        hints = replace(hints, categories=categories_of(truth), metrics=[*named, compared])
+        self.data = data = encode(true, raw, hints)
+        self.units = units_of(*group_time_weight, len(true))
+        self.metrics: list[Wanted] = [
+            own_metric(name, function, data.target, data.truth, self.units.weight, true.dtype)
+            if function
+            else name
+            for name, function in named.items()
+        ]
 
     def slicing(self, by: Any) -> tuple[str, pl.Series] | None:
         if by is None:
@@ -152,62 +177,27 @@ class _Job:
         values = column(by, "slice", len(self.data.truth))
         return values.name, values
 
+    def threshold(
+        self, model: str, given: float | None, goal: ThresholdGoal | None
+    ) -> tuple[float | None, list[Phrase]]:
+        if given is None and goal is None:
+            return None, []
+        chance = positive_chance(self.data.models[model], self.data.target)
+        if goal is None:
+            if given is not None and not 0 <= given <= 1:
+                raise InputError(f"The threshold is {given:g}. Give a probability from 0 to 1.")
+            return given, []
+        if given is not None:
+            raise InputError("Give either a threshold or a goal to choose one for, not both.")
+        is_positive = self.data.truth == positive_code(self.data.target)
+        chosen = choose_threshold(is_positive, chance, goal, self.units.weight)
+        flattery = say(
+            "The threshold was chosen on these same rows, which flatters precision, recall and F1. "
+            "For an honest figure, choose it on validation rows and score other rows with "
+            "--threshold."
+        )
+        missed = say("No threshold reaches the goal, so the nearest one is used.")
+        return chosen.value, [flattery] if chosen.met else [missed, flattery]
 
-def _job(
-    truth: Any,
-    models: Mapping[str, tuple[Any, Any]],
-    declared: tuple[Any, Any, Any],
-    positive: object,
-    metrics: Metrics | None,
-    task: Task | None,
-    classes: Sequence[object] | None,
-    is_cut: bool,
-    compared: str | None = None,
-) -> _Job:
-    true = column(truth, "truth")
-    raw = {name: raw_model(*columns, len(true), name) for name, columns in models.items()}
-    named = {} if metrics is None else named_metrics(metrics)
-    implied = {
-        "regression" in METRICS[name].tasks for name in (*named, compared) if name in METRICS
-    }
-    regression = implied.pop() if len(implied) == 1 else None
-    data = encode(true, raw, task, positive, classes, regression, is_cut)
-    units = units_of(*declared, len(true))
-    wanted: list[Wanted] = [
-        own_metric(name, function, data.target, data.truth, units.weight, true.dtype)
-        if function
-        else name
-        for name, function in named.items()
-    ]
-    return _Job(data, units, None if metrics is None else wanted)
-
-
-def _by_model(models: Any, role: str) -> dict[str, Any]:
-    if models is not None and not isinstance(models, Mapping):
-        raise InputError(f"`{role}` must map each model's name to its column: {{'old': ..., ...}}.")
-    return {str(name): values for name, values in (models or {}).items()}
-
-
-def _threshold(
-    data: Encoded, model: str, units: Units, given: float | None, goal: ThresholdGoal | None
-) -> tuple[float | None, list[Phrase]]:
-    if given is None and goal is None:
-        return None, []
-    chance = positive_chance(data.models[model], data.target)
-    if goal is None:
-        if given is not None and not 0 <= given <= 1:
-            raise InputError(f"The threshold is {given:g}. Give a probability from 0 to 1.")
-        return given, []
-    if given is not None:
-        raise InputError("Give either a threshold or a goal to choose one for, not both.")
-    chosen = choose_threshold(data.truth == positive_code(data.target), chance, goal, units.weight)
-    flattery = say(
-        "The threshold was chosen on these same rows, which flatters precision, recall and F1. "
-        "For an honest figure, choose it on validation rows and score other rows with --threshold."
-    )
-    missed = say("No threshold reaches the goal, so the nearest one is used.")
-    return chosen.value, [flattery] if chosen.met else [missed, flattery]
-
-
-def _noted(result: Score, notes: Sequence[Phrase]) -> Score:
-    return replace(result, notes=[*dict.fromkeys(notes), *result.notes])
+    def noted(self, result: Score, notes: Sequence[Phrase]) -> Score:
+        return replace(result, notes=[*dict.fromkeys([*self.data.notes, *notes]), *result.notes])

@@ -12,7 +12,7 @@ import polars as pl
 
 from heldout.errors import InputError, listed
 from heldout.phrases import Phrase, say
-from heldout.scoring import frames
+from heldout.scoring import checks, frames
 from heldout.scoring.guessing import conventional_yes, nameless_class
 from heldout.scoring.influence import dot
 from heldout.scoring.inputs import Array, Predictions, positive_code
@@ -45,17 +45,17 @@ class Chances:
         """`order` gives the classes of columns without names."""
         meant = self.lone_class(target, positive_named)
         if meant is not None:
-            chance = frames.chances_in(self.columns[0])
+            chance = checks.chances_in(self.columns[0])
             if meant == positive_code(target):
                 return Predictions(None, chance)
             if chance.min() >= _TINY:
                 return Predictions(None, 1 - chance)
-            return Predictions(None, frames.probabilities(self.columns, [meant], target), meant)
+            return Predictions(None, checks.probabilities(self.columns, [meant], target), meant)
         if self.labelled:
             codes = frames.classes_named(self.columns, target)
-            return Predictions(None, frames.probabilities(self.columns, codes, target))
+            return Predictions(None, checks.probabilities(self.columns, codes, target))
         codes = self._in_order(target.classes, order)
-        matrix = frames.probabilities(self.columns, codes, target)
+        matrix = checks.probabilities(self.columns, codes, target)
         # scikit-learn's users rank by the second column.
         by_second = target.task == "binary" and matrix.min() < _TINY
         return Predictions(None, matrix, codes[1] if by_second else None)
@@ -71,7 +71,7 @@ class Chances:
         if self._in_name(target) >= 0 and (self.labelled or not doubtful):
             return []
         step = len(truth) // 20_000 + 1
-        if _clearly_opposed(frames.chances_in(values[::step]), truth[::step] == meant):
+        if _clearly_opposed(checks.chances_in(values[::step]), truth[::step] == meant):
             return [
                 say(
                     "The probabilities rank the rows backwards. If they are not those of {label}, "
@@ -100,6 +100,11 @@ class Chances:
         codes = list(range(len(classes))) if order is None else order.tolist()
         if order is None:
             classes = [name for name in classes if name not in map(nameless_class, classes[:2])]
+        if len(self.columns) == 1:
+            raise InputError(
+                f"There are {len(classes):,} classes ({listed(classes)}), but one column of "
+                "probabilities. Give one for each class; in a file, by their prefix, such as p_."
+            )
         if not len(self.columns) == len(classes) == len(set(codes)) == len(codes):
             raise InputError(
                 f"There are {len(self.columns):,} columns of probabilities for {len(classes):,} "

@@ -27,9 +27,8 @@ def paired_difference(
     confidence: float = 0.95,
 ) -> Estimate:
     """The metric of `a` minus that of `b`."""
-    first, second = _scorers(
-        [Rows(target, truth, each, units) for each in (a, b)], name, confidence
-    )
+    models = [Rows(target, truth, each, units) for each in (a, b)]
+    first, second = _scorers(models, name, confidence)
     return first.minus(second)
 
 
@@ -55,6 +54,7 @@ def compare_predictions(
         raise InputError(f"A comparison takes 2 to {MOST_MODELS} models, not {len(models):,}.")
     cuts = thresholds or {}
     scores: dict[str, Score] = {}
+    # Models without probabilities come first, so that all have the metric which the first chooses.
     for name in sorted(models, key=lambda name: models[name].probability is not None):
         scores[name] = evaluate(
             target,
@@ -94,7 +94,7 @@ def _differences(models: Mapping[str, Rows], metric: Wanted, confidence: float) 
 
 
 def _scorers(models: Sequence[Rows], metric: Wanted, confidence: float) -> list[Scorer]:
-    kept = [rows.weighty() for rows in models]
+    kept = [rows.without_weightless() for rows in models]
     samples = [rows.sample() for rows in kept]
     design = Design.of(kept[0].units)
     return [Scorer(sample, design, confidence, metric) for sample in samples]

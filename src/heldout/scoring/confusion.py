@@ -2,8 +2,18 @@
 
 import numpy as np
 
-from heldout.scoring.influence import THIN_CLASS, Cells, Field, Measured, Scale, inverse, less_a_row
+from heldout.scoring.influence import (
+    THIN_CLASS,
+    Cells,
+    Field,
+    Measured,
+    Scale,
+    inverse,
+    less_a_row,
+    without_dust,
+)
 from heldout.scoring.inputs import Array
+from heldout.tables.coding import tally
 
 _ALWAYS_DENSE = 1 << 16
 
@@ -67,8 +77,8 @@ class Confusion:
     def mcc(self) -> Measured:
         true, said = self.true_total / self.total, self.predicted_total / self.total
         true_spread, said_spread = true @ (1 - true), said @ (1 - said)
-        right, root = self.hits.sum() / self.total, np.sqrt(true_spread * said_spread)
-        value = (right - true @ said) / root
+        right, root = self.hits.sum() / self.total, float(np.sqrt(true_spread * said_spread))
+        value = without_dust(float(right - true @ said)) / root
         rarity = (1 - true[self.truth]) / true_spread + (1 - said[self.predicted]) / said_spread
 
         def slope() -> Field:
@@ -76,18 +86,16 @@ class Confusion:
             step = less_a_row(self.total, self.row_weight)
             return Field((covariance / root - value * rarity) / step, self.cells)
 
-        stake, capped = (
-            Field(rarity, self.cells),
-            self.classes == 2 and self._seldom_found(true > 0),
-        )
-        return Measured(np.clip(value, -1, 1), "correlation", slope, lambda: stake, capped=capped)
+        stake = Field(rarity, self.cells)
+        capped = self.classes == 2 and self._seldom_found(true > 0)
+        return Measured(min(max(value, -1), 1), "correlation", slope, lambda: stake, capped=capped)
 
 
 def _pairs(truth: Array, predicted: Array, classes: int) -> tuple[Array, Array, Array]:
     """The cells' numbers, their counts, and each row's cell. With many classes, no empty cells."""
     if classes == 2:
         code = (truth == 1).view(np.uint8) * np.uint8(2) + (predicted == 1).view(np.uint8)
-        return np.arange(4), np.array([np.count_nonzero(code == cell) for cell in range(4)]), code
+        return np.arange(4), tally(code, 4), code
     code = truth.astype(np.intp) * classes + predicted
     if classes**2 <= max(len(code), _ALWAYS_DENSE):
         return np.arange(classes**2), np.bincount(code, minlength=classes**2), code

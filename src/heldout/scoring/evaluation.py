@@ -12,21 +12,19 @@ from heldout.phrases import Phrase
 from heldout.scoring.baseline import Baseline
 from heldout.scoring.catalogue import METRICS, check_metric, default_metrics, headline_metric
 from heldout.scoring.cautions import FEW_CLASS_ROWS, cautions
-from heldout.scoring.classes import class_scores
 from heldout.scoring.curves import curves_of
 from heldout.scoring.design import Design
-from heldout.scoring.inputs import INDEPENDENT, Array, Predictions, Units, constant_predictions
+from heldout.scoring.inputs import INDEPENDENT, Array, Predictions, Units
 from heldout.scoring.measures import measure
 from heldout.scoring.options import check_confidence
-from heldout.scoring.own import OwnMetric, own_value
+from heldout.scoring.own_intervals import OwnMetric, own_value
 from heldout.scoring.pairing import verdict_of
+from heldout.scoring.per_class import class_scores
 from heldout.scoring.results import Estimate, Score, Slice
 from heldout.scoring.sample import Sample
 from heldout.scoring.scorer import Scorer, Wanted, higher_is_better, name_of
 from heldout.scoring.slices import slice_rows
 from heldout.tables.target import Target
-
-__all__ = ["Predictions", "Units", "constant_predictions", "evaluate", "metric_value"]
 
 MOST_CONFUSION_CLASSES = 1000
 SKEWED = 0.5
@@ -77,9 +75,8 @@ def metric_value(
     """One metric with no interval, for searches; None where it is undefined."""
     if not len(truth):
         return None
-    outcome = measure(
-        name, Rows(target, truth, predictions, Units(weight=weight)).weighty().sample()
-    )
+    rows = Rows(target, truth, predictions, Units(weight=weight))
+    outcome = measure(name, rows.without_weightless().sample())
     return None if isinstance(outcome, Phrase) or not np.isfinite(outcome.value) else outcome.value
 
 
@@ -102,7 +99,7 @@ class Rows:
         weight = self.units.weight
         return None if weight is None or weight.all() else np.flatnonzero(weight)
 
-    def weighty(self) -> "Rows":
+    def without_weightless(self) -> "Rows":
         kept = self.with_weight()
         return self if kept is None else self.take(kept)
 

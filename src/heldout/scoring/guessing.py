@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from heldout.errors import InputError, listed
 from heldout.phrases import Phrase, say
 from heldout.scoring.inputs import Array
 from heldout.tables.arrays import as_series, factorize
+from heldout.tables.coding import tally
 from heldout.tables.labels import (
     MOST_CLASSES,
     MOST_NUMBERED_CLASSES,
@@ -17,6 +19,7 @@ from heldout.tables.labels import (
     infer_target,
     label_text,
 )
+from heldout.tables.names import folded
 from heldout.tables.roles import Task
 from heldout.tables.target import Target
 
@@ -85,31 +88,53 @@ def labels_of(
 ) -> Labels:
     """The classes of the truth, those `named`, and any that the predictions can be trusted for."""
     of_row, uniques = factorize(truth)
-    counts = (
-        np.bincount(of_row + 1, minlength=len(uniques) + 1)[1:]
-        if len(uniques) > 2
-        else _counts_of_two(of_row)
-    )
+    counts = tally(of_row, len(uniques))
     seen = label_text(uniques).drop_nulls().unique(maintain_order=True).to_list()
     extra = _texts(named)
-    if len({text.casefold() for text in (*seen, *extra)}) == 1:
+    apart = _case_matters(seen, predicted, extra)
+    if not apart and len({text.casefold() for text in (*seen, *extra)}) == 1:
         extra = [_other_class(seen[0], predicted, positive)]
     strays = _stray_classes(seen + extra, predicted, counts) if len(seen) > 2 else []
     if task is None and truth.dtype == pl.String and len(seen) > max(20, 0.9 * len(truth)):
         infer_target(truth)  # Refuses a column of ids or free text, and says why.
     # The truth's own spellings come twice, so that they are the ones kept.
     pool = pl.Series(truth.name, [*seen, *seen, *extra, *strays], pl.String)
-    target = infer_target(pool, task or "multiclass")
-    if len(target.classes) == 2 and task is None:
-        target = Target(target.name, "binary", target.classes)
-    if positive is None and target.task == "binary":
-        positive = _rarer(target, uniques, counts)
-    target = infer_target(pool, target.task, positive)
+    classes = tuple(pool.unique().sort()) if apart else infer_target(pool, "multiclass").classes
+    task = task or ("binary" if len(classes) == 2 else "multiclass")
+    if positive is None and task == "binary" and len(classes) == 2:
+        positive = _rarer(Target(truth.name, task, classes), uniques, counts)
+    target = (
+        _as_spelt(truth.name, task, classes, positive)
+        if apart
+        else infer_target(pool, task, positive)
+    )
     notes = [
-        say("Class {label} is predicted, but no row truly has it.", label=text)
-        for text in strays[:3]
+        say("Class {label} is predicted, but no row truly has it.", label=s) for s in strays[:3]
     ]
+    if not set(seen) <= set(target.classes):
+        notes.append(say("Labels that differ only in letter case or spacing count as one class."))
     return Labels(target, uniques, of_row, tuple(notes))
+
+
+def _case_matters(seen: list[str], predicted: Sequence[pl.Series], named: list[str]) -> bool:
+    """Whether labels such as `AA` and `Aa` are two classes, not two spellings of one.
+
+    They are if the model knows both, or if there would otherwise be a single class.
+    """
+    if (kinds := len(set(map(folded, seen)))) == len(seen):
+        return False
+    known = set(named).union(*map(texts_of, predicted)).intersection(seen)
+    return kinds == 1 or len(set(map(folded, known))) < len(known)
+
+
+def _as_spelt(name: str, task: Task, classes: tuple[str, ...], positive: object) -> Target:
+    fits = len(classes) == 2 and positive in classes if task == "binary" else positive is None
+    if not fits:
+        raise InputError(
+            f"The model tells apart the classes {listed(classes)}. For a binary task, spell each "
+            "of two classes in one way, and name one of them as positive."
+        )
+    return Target(name, task, classes, None if positive is None else str(positive))
 
 
 def conventional_yes(classes: Sequence[str]) -> int | None:
@@ -123,9 +148,9 @@ def nameless_class(other: str) -> str:
     return f"not {other}"
 
 
-def _counts_of_two(of_row: Array) -> Array:
-    """Several times faster than `bincount`, which first widens the codes."""
-    return np.array([np.count_nonzero(of_row == code) for code in range(of_row.max() + 1)])
+def texts_of(values: pl.Series) -> set[str]:
+    """The distinct labels, each in its one spelling."""
+    return set(label_text(values.alias("").unique()).drop_nulls())
 
 
 def _texts(values: Sequence[object]) -> list[str]:

@@ -113,6 +113,11 @@ def dot(first: Array, second: Array) -> float:
     return float(np.einsum("i,i", first, second))
 
 
+def without_dust(difference: float) -> float:
+    """Of two numbers near 1. What rounding alone leaves would be shown as 4.44e-16, not as 0."""
+    return difference if abs(difference) > 1e-14 else 0.0
+
+
 def inverse(values: Array) -> Array:
     """One over each value, and 0 for 0."""
     result: Array = np.divide(1.0, values, out=np.zeros(len(values)), where=values > 0)

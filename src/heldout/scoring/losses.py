@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from heldout.scoring.influence import Field, Measured, dot, less_a_row, spans
+from heldout.scoring.influence import Field, Measured, dot, less_a_row, spans, without_dust
 from heldout.scoring.inputs import Array
 
 OfRows = Callable[[slice], Array]
@@ -49,7 +49,7 @@ class Losses:
         def slope() -> Field:
             return self._slope(lambda rows: ratio * spread(rows) - squares(rows), 0, variance)
 
-        return Measured(1 - ratio, "r2", slope)
+        return Measured(without_dust(1 - ratio), "r2", slope)
 
     def _mean(self, values: OfRows) -> float:
         weight = self._weight

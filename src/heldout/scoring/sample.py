@@ -10,6 +10,7 @@ from heldout.scoring.influence import Cells
 from heldout.scoring.inputs import Array, Predictions, positive_code
 from heldout.scoring.losses import Losses
 from heldout.scoring.ranking import Ranking
+from heldout.tables.coding import tally
 from heldout.tables.target import Target
 
 DEFAULT_THRESHOLD = 0.5
@@ -45,12 +46,7 @@ class Sample:
     @cached_property
     def class_cells(self) -> Cells:
         classes = len(self.target.classes)
-        if self.binary:
-            ones = np.count_nonzero(self.truth)
-            count = np.array([len(self.truth) - ones, ones])
-        else:
-            count = np.bincount(self.truth, minlength=classes)
-        return Cells(count, lambda: np.arange(classes), lambda: self.truth)
+        return Cells(tally(self.truth, classes), lambda: np.arange(classes), lambda: self.truth)
 
     @cached_property
     def class_totals(self) -> Array:

@@ -8,7 +8,7 @@ from heldout.scoring.catalogue import METRICS
 from heldout.scoring.design import Design
 from heldout.scoring.intervals import Judged, is_steady, judge
 from heldout.scoring.measures import Outcome, measure
-from heldout.scoring.own import OwnMetric, judge_own
+from heldout.scoring.own_intervals import OwnMetric, judge_own
 from heldout.scoring.pairing import paired, slope_difference, subtracted
 from heldout.scoring.results import Estimate
 from heldout.scoring.sample import Sample

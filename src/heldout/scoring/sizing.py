@@ -67,6 +67,8 @@ def plan(
     metric = metric or (pilot.headline if isinstance(pilot, Score) else "accuracy")
     if isinstance(pilot, Score):
         pilot, expected = _pilot_of(pilot, metric)
+    elif not isinstance(pilot, Pilot | None):
+        raise InputError("A pilot is one model's score, as `heldout.score` returns it.")
     elif metric not in METRICS:
         raise unknown_name("metric", metric, METRICS)
     if pilot is not None:
@@ -75,15 +77,15 @@ def plan(
         _check_shares(margin=margin, gain=gain)
         noise = _from_formula(metric, expected, positive_share, gain, disagreement)
         noise = noise if group_size is None else _in_groups(noise, group_size, correlation)
+    # The formulas for independent rows hold only away from 0 and 1.
+    has_floor = pilot is None and not noise.grouped
     if rows is None:
-        units: float = _units_needed(noise, margin, gain, confidence)
-        if margin and pilot is None and not noise.grouped:
-            units = max(units, _fewest_units(margin, confidence))
+        fewest = _fewest_units(margin, confidence) if margin and has_floor else 0
+        units: float = max(_units_needed(noise, margin, gain, confidence), fewest)
     else:
         units, margin = _margin_of(noise, rows, confidence)
-        if pilot is None:
-            least = 0 if noise.grouped else _least_margin(units, confidence)
-            margin = min(max(margin, least), 0.5)
+        margin = max(margin, _least_margin(units, confidence)) if has_floor else margin
+        margin = margin if pilot else min(margin, 0.5)
     return Plan(
         metric=metric,
         confidence=confidence,

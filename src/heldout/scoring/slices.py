@@ -5,6 +5,7 @@ import polars as pl
 
 from heldout.scoring.inputs import Array
 from heldout.tables.arrays import factorize
+from heldout.tables.coding import tally
 from heldout.tables.labels import label_text
 
 MOST_SLICES = 50
@@ -14,7 +15,7 @@ RANGES = 5
 def slice_rows(values: pl.Series) -> list[tuple[str | None, Array]]:
     """A slice for each value. Of too many, numbers and dates go in fifths and rare texts pool."""
     codes, uniques = factorize(values)
-    counts = np.bincount(codes + 1, minlength=len(uniques) + 1)[1:]
+    counts = tally(codes, len(uniques))
     if len(uniques) <= MOST_SLICES:
         names, slice_of = label_text(uniques).to_list(), np.arange(len(uniques))
     elif uniques.dtype == pl.String:

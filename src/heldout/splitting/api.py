@@ -119,7 +119,7 @@ def split(
             # With an id, a row's contents serve only to find its copies.
             data, unread = frame.set_aside(named, exact=id is None)
 
-    read = partial(open_table, given=given, reading=reading or GUESS, id=id)
+    read = partial(open_table, given=given, reading=reading or GUESS, id=id, dropped=dropped)
     table, second = read(data), None
     pointers = pointers or Pointers.of(given, dropped, table)
     if test_data is not None:

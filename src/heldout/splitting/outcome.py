@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from heldout.errors import listed
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
-from heldout.scoring.planning import expected_margin
+from heldout.scoring.margins import expected_margin
 from heldout.scoring.results import Margin
 from heldout.splitting.codes import Codes, Counts, PartCodes, set_count, set_sizes, span
 from heldout.splitting.holdout import Assignment, assign_parts

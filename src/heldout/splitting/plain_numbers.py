@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from heldout.splitting.codes import Keys, blocks, repeats_in
 from heldout.tables.arrays import as_series
 from heldout.tables.doubts import LONGEST_EXACT
-from heldout.tables.hashing import SECOND, sum_of_hashes
-from heldout.tables.hashing import _salts as salts_of
+from heldout.tables.hashing import SECOND, salts_of, sum_of_hashes
 from heldout.tables.headers import numbered
 from heldout.tables.names import folded
 

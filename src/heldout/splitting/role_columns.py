@@ -42,11 +42,20 @@ def open_table(
     given: Mapping[str, Any],
     reading: ReadOptions,
     id: str | None,
+    dropped: list[Any],
     like: Sequence[Column] = (),
 ) -> Table:
     groups = _names_among(given["group"])
     times = _names_among(given["time"]) + _names_among(given["label_time"])
-    return read_table(data, reading, like=like, as_text=as_names(id), groups=groups, times=times)
+    return read_table(
+        data,
+        reading,
+        like=like,
+        as_text=as_names(id),
+        groups=groups,
+        times=times,
+        dropped=_names_among(dropped),
+    )
 
 
 @dataclass(frozen=True)

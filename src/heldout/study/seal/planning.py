@@ -4,7 +4,7 @@ from typing import Any
 
 from heldout.errors import InputError
 from heldout.scoring import sizing
-from heldout.scoring.planning import plan_for_test
+from heldout.scoring.margins import plan_for_test
 from heldout.scoring.results import Plan, Score
 from heldout.study.data.rows import Rows
 from heldout.study.data.summaries import sitting_summary

@@ -7,7 +7,7 @@ import polars as pl
 
 from heldout.errors import InputError, listed, unknown_name
 from heldout.scoring.frames import PREDICTION, PROBABILITY, class_in_name, is_probability
-from heldout.tables.labels import label_text
+from heldout.scoring.guessing import texts_of
 from heldout.tables.names import folded
 from heldout.tables.roles import group_keys
 from heldout.tables.table import Table
@@ -48,13 +48,13 @@ class PredictionTable:
 
     def group(self) -> pl.Series | None:
         """One key, of one column or several. It is missing where any of them is."""
-        columns = [self._frame.get_column(name) for name in self._group]
+        columns = [self._frame.get_column(name) for name in dict.fromkeys(self._group)]
         if len(columns) < 2:
             return columns[0] if columns else None
-        ranks = [values.alias("").rank("dense").cast(pl.String) for values in columns]
-        return (
-            pl.select(pl.concat_str(ranks, separator=" ")).to_series().alias("+".join(self._group))
+        key = pl.when(pl.all_horizontal(pl.all().is_not_null())).then(
+            pl.struct(pl.all()).rank("dense")
         )
+        return pl.DataFrame(columns).select(key).to_series().alias("+".join(self._group))
 
     def models(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Each model's predicted values and probabilities, under its name."""
@@ -74,17 +74,13 @@ class PredictionTable:
     def _probabilities(self, option: str) -> Any:
         if self._chances[option] == [option]:
             return self.column(option)
-        return {
-            PROBABILITY
-            + (
-                class_in_name(name) if option == PROBABILITY else name.removeprefix(option)
-            ): self.column(name)
-            for name in self._chances[option]
-        }
+        names = self._chances[option]
+        if option == PROBABILITY:
+            return {name: self.column(name) for name in names}
+        return {PROBABILITY + name.removeprefix(option): self.column(name) for name in names}
 
     def _are_classes(self, names: Sequence[str]) -> bool:
-        named = set(label_text(pl.Series([class_in_name(name) for name in names])))
-        return set(label_text(self.truth.alias("").drop_nulls().unique())) <= named
+        return texts_of(self.truth) <= texts_of(pl.Series([class_in_name(name) for name in names]))
 
 
 def _by_convention(table: Table, truth: str) -> tuple[list[str], list[str]]:
@@ -104,9 +100,9 @@ def _by_convention(table: Table, truth: str) -> tuple[list[str], list[str]]:
 def _columns_of(option: str, table: Table, truth: str) -> list[str]:
     """The column of this name; or, for a prefix such as `probability_`, one for each class."""
     if option == PROBABILITY:
-        return [name for name in table.columns if is_probability(name) and name != truth] or [
-            option
-        ]
-    if option in table.columns or not option.endswith(("_", ".", ":", "-")):
-        return [option]
-    return [name for name in table.columns if name.startswith(option) and name != truth] or [option]
+        found = list(filter(is_probability, table.columns))
+    elif option not in table.columns and option.endswith(("_", ".", ":", "-")):
+        found = [name for name in table.columns if name.startswith(option)]
+    else:
+        found = []
+    return [name for name in found if name != truth] or [option]

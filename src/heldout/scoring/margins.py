@@ -154,10 +154,8 @@ def _shortage(target: Target, rows: int, counts: list[int], groups: int | None) 
 
 
 def _described(metric: str, margin: float, rows: int, groups: int | None) -> Phrase:
-    shown, name = (
-        f"{margin:.0%}" if _is_loss(metric) else number(margin),
-        Phrase(display_name(metric), {}),
-    )
+    shown = f"{margin:.0%}" if _is_loss(metric) else number(margin)
+    name = Phrase(display_name(metric), {})
     if groups is None:
         return say(
             "The {rows} test rows will give {metric} to within about ±{margin}.",

@@ -11,7 +11,7 @@ import polars as pl
 from heldout.errors import InputError
 from heldout.scoring.catalogue import METRICS
 from heldout.scoring.inputs import Array, Predictions
-from heldout.scoring.own import OwnMetric, own_value
+from heldout.scoring.own_intervals import OwnMetric, own_value
 from heldout.scoring.sample import Sample
 from heldout.tables.target import Target
 
@@ -45,10 +45,10 @@ def own_metric(
     dtype: pl.DataType,
 ) -> OwnMetric:
     """Which way is up is found by trying the function on perfect and on shuffled predictions."""
-    parameters = _parameters(function)
+    parameters = _parameters(name, function)
     if weight is not None and not {"sample_weight", "**"} & set(parameters):
         raise InputError(f"The rows have weights, so {name!r} must take `sample_weight`.")
-    of_chances = any("prob" in name or "score" in name for name in parameters[1:2])
+    of_chances = any("prob" in second or "score" in second for second in parameters[1:2])
     labels = _as_given(target.classes, dtype)
 
     def on(sample: Sample) -> Callable[[Array], float]:
@@ -77,11 +77,20 @@ def _free_name(function: Function, taken: Mapping[str, object]) -> str:
     return next(name for name in candidates if name not in taken)
 
 
-def _parameters(function: Function) -> list[str]:
+def _parameters(name: str, function: Function) -> list[str]:
     try:
-        found = inspect.signature(function).parameters.values()
+        signature = inspect.signature(function)
+        signature.bind(
+            "truth", "predictions", **dict.fromkeys({"sample_weight"} & {*signature.parameters})
+        )
     except ValueError:
         return []
+    except TypeError:
+        raise InputError(
+            f"The metric {name!r} must take the truth and the predictions, and need nothing else. "
+            "Give `f1_score`, say, not a scorer made from it; fix options with `functools.partial`."
+        ) from None
+    found = signature.parameters.values()
     return ["**" if each.kind is each.VAR_KEYWORD else each.name for each in found]
 
 
