@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
 from heldout.auditing.batch import check_batch
-from heldout.auditing.distances import largest_gap
+from heldout.auditing.distances import largest_gap, may_differ
 from heldout.tables.roles import Roles
 from heldout.tables.target import Target
 
@@ -109,6 +109,12 @@ def test_the_gap_is_that_of_kolmogorov_and_smirnov(old, new):
     with np.errstate(all="ignore"):
         expected = ks_2samp(old, new, method="asymp").statistic
     assert largest_gap(old, new) == pytest.approx(expected)
+
+
+@given(samples, samples, st.floats(0.1, 0.9))
+def test_a_glance_at_the_quantiles_misses_no_gap(old, new, gap):
+    lines = (np.r_[np.nan, side[::-1]][None] for side in (old, new))
+    assert may_differ(*lines, gap)[0] or largest_gap(old, new) < gap
 
 
 def test_scikit_learn_is_not_imported():

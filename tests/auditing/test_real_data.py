@@ -2,6 +2,7 @@
 
 import pytest
 
+import heldout
 from heldout.auditing.api import audit
 from heldout.tables.reading import read_table
 from tests.auditing.tables import at_random
@@ -66,3 +67,11 @@ def test_the_published_occupancy_split(real_file):
     train, test = (real_file(f"occupancy/{name}.txt") for name in ("datatraining", "datatest2"))
     result = audit(train, test, target="Occupancy")
     assert [(found.code, found.blocking) for found in result.findings] == [("shift", False)]
+
+
+def test_the_fix_for_copies_leaves_none_and_a_dropped_duration_is_no_group(real_file, tmp_path):
+    bank = real_file("bank-additional.csv")
+    study = heldout.Study.create(tmp_path / "s", bank, target="y", seed=2, drop="duration")
+    assert {found.fix for found in study.audit().findings} == {"--near-duplicates"}
+    study.resplit(near_duplicates=True)
+    assert study.audit().findings == ()

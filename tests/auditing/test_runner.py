@@ -87,6 +87,12 @@ def test_a_shift_in_one_column_and_one_that_only_a_classifier_sees():
     assert "tells them apart" in found.message
 
 
+def test_noise_in_many_columns_is_no_shift():
+    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(240, 400)))
+    result = audit(frame.head(140), frame.tail(100), checks="shift")
+    assert (result.findings, len(result.sampled)) == ((), 1)
+
+
 def test_normalising_one_side_is_one_finding():
     train, test = at_random(honest().with_columns(pl.exclude("y") * 10 + 100))
     features = pl.exclude("y")

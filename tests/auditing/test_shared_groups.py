@@ -4,7 +4,7 @@ import pytest
 
 from heldout.auditing.api import audit
 from heldout.auditing.names import kind_of_key
-from tests.auditing.tables import at_random, findings, honest, visits
+from tests.auditing.tables import at_random, findings, honest, noise, visits
 
 
 def shared(parts, **options):
@@ -89,7 +89,7 @@ def test_a_trait_that_a_few_declared_groups_share_is_no_group():
     ("kind", "names"),
     [
         ("entity", "subject# PatientID patient_no id_user user_name 患者编号 客户 学号"),
-        ("id", "id store_id product_id id_tienda 订单编号"),
+        ("id", "id firm 医院 store_id product_id id_tienda 订单编号"),
         (
             "category",
             "device_type customer_city category_id zip_code product 客户类型 product_name",
@@ -137,3 +137,25 @@ def test_groups_of_moderate_effect_are_priced_as_a_model_that_knows_them_would_g
     (found,) = shared(frame)
     assert found.blocking
     assert found.cost.with_leak - found.cost.without == pytest.approx(0.49 / 5.74, abs=0.04)
+
+
+def test_a_group_with_gaps_gets_no_option_that_the_split_would_refuse():
+    (found,) = shared(visits().with_columns(pl.when(pl.int_range(600) % 40 > 0).then("who")))
+    assert (found.blocking, found.fix_is_option) == (True, False)
+    assert "lack 'who', and split again with --group who" in found.fix
+
+
+@pytest.mark.parametrize("drop", ["seconds", None])
+def test_a_skewed_measurement_that_foretells_a_rare_class_is_no_candidate(drop, monkeypatch):
+    frame = honest(3000).with_columns(seconds=(pl.col("d").exp() * 200).round())
+    frame = frame.with_columns(y=pl.col("d") + noise(frame) > 1.8).drop("d")
+    monkeypatch.delattr("heldout.auditing.checks.shared_groups.cost_of_sharing")
+    assert shared(frame, drop=drop) == ()
+
+
+def test_traits_of_a_few_groups_are_not_in_other_units():
+    for seed in range(12):
+        assert findings(apart(visits(48, 10, seed)), "scale-mismatch", group="who") == ()
+    train, test = apart(visits(48).with_columns(pl.col("t") * 9 + 170))
+    parts = train, test.with_columns(pl.col("t") / 2.54)
+    assert findings(parts, "scale-mismatch", group="who")[0].columns == ("t",)

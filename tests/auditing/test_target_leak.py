@@ -106,3 +106,46 @@ def test_any_name_is_quoted_for_the_shell(name, fix):
 def test_a_column_that_leaks_alone_wins_over_a_pair():
     frame = honest(300, task="binary").with_columns(refund=y * pl.col("d").abs())
     assert [found.columns for found in leaks(frame)] == [("refund",)]
+
+
+@pytest.mark.parametrize("task", ["regression", "binary"])
+def test_the_target_filled_in_for_some_rows(task):
+    frame = honest(task=task)
+    (found,) = leaks(frame.with_columns(z=pl.when(noise(frame) > 0.3).then(3 * y)))
+    assert (found.blocking, found.columns) == (True, ("z",))
+
+
+def test_file_names_that_begin_with_the_class():
+    frame = honest().with_columns(y=y.rank() * 6 // 601, n=(noise(honest(), 3).exp() * 1e3).rank())
+    names = pl.format("{}_{}.jpg", y.replace_strict(dict(enumerate("abcdef"))), "n")
+    assert leaks(frame.with_columns(n=names))[0].blocking
+
+
+def test_a_text_that_names_the_class_is_asked_about():
+    frame = honest(task="binary").with_row_index("n")
+    verdict = y.replace_strict({0: "refused", 1: "granted"})
+    text = pl.format("claim number {} was {} by the front desk", "n", verdict)
+    (found,) = leaks(frame.with_columns(n=text))
+    assert (found.question, found.columns) == (True, ("n",))
+
+
+def test_two_pieces_of_a_grade():
+    frame = honest().with_columns(y=y.rank() * 8 // 601, v=noise(honest(), 30))
+    (found,) = leaks(frame.with_columns(w=y - pl.col("v")), task="multiclass")
+    assert (found.blocking, set(found.columns)) == (True, {"v", "w"})
+
+
+@pytest.mark.parametrize("scatter", [0, 100])
+def test_two_unrelated_causes_that_hold_all_the_signal_are_only_a_question(scatter):
+    x, amounts = datasets.make_friedman2(800, noise=scatter, random_state=0)
+    (found,) = leaks(pl.DataFrame(x).with_columns(y=amounts))
+    assert found.question
+
+
+def test_an_exact_product_blocks_though_nothing_else_predicts():
+    assert leaks(honest().with_columns(y=pl.col("a") * pl.col("b")))[0].blocking
+
+
+def test_a_year_that_predicts_alone_makes_no_formula():
+    frame = honest().with_columns(year=1970.0 + pl.int_range(600) // 20)
+    assert leaks(frame.with_columns(y=pl.col("year") + noise(frame))) == ()

@@ -79,3 +79,8 @@ def test_groups_that_last_through_time_leave_rows_to_price_it_with(effect, block
     parts = frame.filter(pl.col("who") >= 8), frame.filter(pl.col("who") < 8)
     (found,) = disorder(parts, group="who")
     assert (found.blocking, found.cost.material) == (blocks, blocks)
+
+
+def test_a_time_with_gaps_gets_no_option_that_the_split_would_refuse():
+    (found,) = disorder(drifting().with_columns(pl.when(pl.int_range(800) % 40 > 0).then(when)))
+    assert (found.blocking, found.fix_is_option) == (True, False)

@@ -55,13 +55,14 @@ def is_numbering(values: pl.Series, rows: int) -> bool:
     """Whole numbers that never repeat, and leave few gaps in a table of so many rows."""
     if values.dtype != pl.Float64 or not are_whole(numbers := as_floats(values)):
         return False
-    return len(values) - 1 <= np.ptp(numbers) <= 5 * rows and values.n_unique() == len(values)
+    dense = len(values) - 1 <= float(np.ptp(numbers)) <= 5 * rows
+    return dense and values.n_unique() == len(values)
 
 
 def in_order(values: pl.Series) -> Floats:
-    """Each text's place in an order in which `P9` comes before `P10`."""
+    """Each text's place in an order in which `P9` comes before `P10`, and both before `Q1`."""
     padded = values.str.pad_start(int(values.str.len_chars().max() or 0))  # type: ignore[arg-type]
-    return as_floats(padded.rank("dense"))
+    return as_floats((values.str.replace_all(r"\d+", "0") + "\0" + padded).rank("dense"))
 
 
 def standardised(columns: Floats) -> Floats:

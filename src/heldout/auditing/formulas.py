@@ -20,6 +20,7 @@ _TINY = 1e-12
 _OPERATIONS = {"+": np.add, "−": np.subtract, "×": np.multiply, "÷": np.divide}
 # Free weights fit many an honest pair well, so only a practically exact fit counts.
 _EXACT = 1e-4
+_WEAK_ALONE = 0.4
 _UNRELATED = 0.12
 
 _Match = tuple[str, float, int, int]
@@ -45,22 +46,43 @@ def best_formula(sample: Sample, columns: Sequence[str]) -> Formula | None:
         return None
     numbers = as_lines(sample.frame, names).T
     numbers[np.abs(numbers) > 1e60] = np.nan
-    outcome = sample.labels.astype(float) if sample.classes <= 2 else _by_class(sample, numbers)
-    rows = _telling_rows(outcome, len(names))
-    found = []
     with np.errstate(all="ignore"):
-        for sign, fit, first, second in _promising(_filled(numbers[rows]), outcome[rows]):
-            pair, both = (names[first], names[second]), numbers[:, [first, second]]
-            text, values = _applied(sign, pair, both, outcome)
-            values = np.where(np.isfinite(values), values, np.nan)
-            error = float(sample.screen.of_numbers(values[None])[0])
-            found.append(Formula(pair, text, values, error, fit < 1 - _EXACT and _unrelated(both)))
+        found = [
+            _formula(sample, names, numbers, outcome, match)
+            for outcome in _outcomes(sample, numbers)
+            for match in _promising(numbers, outcome)
+        ]
     return min(found, key=lambda formula: formula.error, default=None)
+
+
+def _formula(
+    sample: Sample, names: Sequence[str], numbers: Floats, outcome: Floats, match: _Match
+) -> Formula:
+    sign, fit, first, second = match
+    pair, both = (names[first], names[second]), numbers[:, [first, second]]
+    text, values = _applied(sign, pair, both, outcome)
+    values = np.where(np.isfinite(values), values, np.nan)
+    exact = fit >= 1 - _EXACT
+    # In a small table the screen's bins are too coarse to show that a formula is exact.
+    needs_both = min(sample.errors[name] for name in pair) > _WEAK_ALONE
+    error = 0.0 if exact and needs_both else float(sample.screen.of_numbers(values[None])[0])
+    return Formula(pair, text, values, error, could_be_a_law=not exact and _unrelated(both))
+
+
+def _outcomes(sample: Sample, numbers: Floats) -> Iterator[Floats]:
+    """The target as one number. Classes such as grades may have one of their own too."""
+    if sample.classes <= 2:
+        yield sample.labels.astype(float)
+        return
+    yield _by_class(sample, numbers)
+    grades = pl.Series(sample.target.classes).cast(pl.Float64, strict=False)
+    if not grades.has_nulls():
+        yield grades.to_numpy()[sample.labels]
 
 
 def _unrelated(both: Floats) -> bool:
     """Whether neither the order nor the size of one column's values follows the other's."""
-    ranks = pl.DataFrame(_filled(both)).select(pl.all().rank()).to_numpy()
+    ranks = np.array([pl.Series(line).rank().to_numpy() for line in _filled(both).T]).T
     readings = standardised(np.hstack([ranks, np.abs(standardised(ranks))]))
     links = readings[:, ::2].T @ readings[:, 1::2] / len(both)
     return bool(np.abs(links).max() < max(_UNRELATED, 3 / np.sqrt(len(both))))
@@ -75,7 +97,8 @@ def _applied(sign: str, pair: tuple[str, str], both: Floats, outcome: Floats) ->
 
 
 def _promising(numbers: Floats, outcome: Floats) -> Iterator[_Match]:
-    outcome = outcome - outcome.mean()
+    rows = _telling_rows(outcome, numbers.shape[1])
+    numbers, outcome = _filled(numbers[rows]), outcome[rows] - outcome[rows].mean()
     outcome /= np.sqrt(outcome @ outcome) + _TINY
     centred = numbers - numbers.mean(axis=0)
     cross, link = centred.T @ centred, centred.T @ outcome

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from heldout.auditing.columns import column, in_order, is_naming, is_numbering
+from heldout.auditing.columns import Floats, column, in_order, is_naming, is_numbering
 from heldout.auditing.formulas import best_formula
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.periods import is_period
@@ -16,12 +16,14 @@ from heldout.auditing.pricing import Bench
 from heldout.auditing.sample import Sample
 from heldout.errors import listed
 from heldout.phrases import Phrase, say
+from heldout.similarity.links import free_text_columns
 
 # Errors are shares of the target's variance.
 _STRONG = 0.3
 _ALL_BUT_EXACT = 0.04
 _LEAD_FOR_AMOUNTS, _LEAD_FOR_CLASSES = 0.01, 0.12
 _TELLING = 0.97
+_LEAST_FILLED, _FEWEST_FILLED = 0.2, 30
 _MOST_SINGLES = 2
 _MOST_SHUFFLED = 10
 _NEVER_BY_CHANCE = math.log(1e-12)
@@ -62,6 +64,9 @@ class Lineup:
         if formula := self._formula(usable, singles):
             yield formula
         telling = {one.columns[0]: one for one in singles[:_MOST_SHUFFLED] if one.error < _TELLING}
+        # The screen knows a text only as a whole, whereas the model reads its words.
+        prose = free_text_columns(self.sample.frame)[:_MOST_SHUFFLED]
+        telling |= {one.columns[0]: one for one in singles if one.columns[0] in prose}
         likeliest = [one for one in singles[:_MOST_SINGLES] if one.error <= _STRONG]
         yield from likeliest
         if telling and (leant_on := telling[bench.leant_on(list(telling))]).error > _STRONG:
@@ -87,12 +92,14 @@ class Lineup:
         if name == self.inquiry.subject.roles.time or (error < 1 and is_period(frame, name)):
             return None
         single = Giveaway((name,), repr(name), values, error)
-        if error > _STRONG:
+        if error > (_TELLING if values.has_nulls() else _STRONG):
             return single
         numbers_the_rows = is_numbering(values, len(self.inquiry.subject.frame))
-        if self._is_the_target(values) and not numbers_the_rows:
+        if not numbers_the_rows and self._is_the_target(values):
             how = say("{column} is the target in another form.", column=repr(name))
             return replace(single, how=how, certain=True)
+        if error > _STRONG:
+            return single
         if is_naming(values):
             single = replace(single, values=pl.Series(in_order(values)))
         elif not numbers_the_rows:
@@ -109,7 +116,7 @@ class Lineup:
         labels = self.sample.labels[numbers.arg_sort().to_numpy()]
         if self.sample.classes:
             return bool(np.count_nonzero(np.diff(labels)) < 2 * self.sample.classes)
-        return bool((np.diff(labels) >= 0).all() or (np.diff(labels) <= 0).all())
+        return _is_monotonic(labels)
 
     def _missingness(self, name: str, missing: pl.Series, error: float) -> Giveaway | None:
         by_gaps = self.sample.screen.of_codes(missing.to_numpy().astype(np.intp))
@@ -135,14 +142,21 @@ class Lineup:
         return self.sample.target.classes[code] if by_chance < _NEVER_BY_CHANCE else None
 
     def _is_the_target(self, values: pl.Series) -> bool:
-        """Whether each class has a value of its own, or the amount rises exactly with it."""
+        """Whether each class has a value of its own, or the amount rises exactly with it.
+
+        A column that is filled in for some rows only is judged by those.
+        """
         pairs = pl.DataFrame({"value": values, "label": self.sample.labels})
+        if values.has_nulls():
+            pairs = pairs.drop_nulls()
+            if len(pairs) < max(_LEAST_FILLED * len(values), _FEWEST_FILLED):
+                return False
+        levels, labels = pairs["value"].n_unique(), pairs["label"].n_unique()
         if self.sample.classes:
-            return pairs.n_unique() == values.n_unique() == pairs["label"].n_unique()
-        if values.dtype != pl.Float64 or values.has_nulls() or values.n_unique() < 10:
+            return 1 < labels == levels == pairs.n_unique()
+        if values.dtype != pl.Float64 or min(levels, labels) < 10:
             return False
-        steps = pairs.sort("value")["label"].diff().drop_nulls()
-        return bool((steps >= 0).all() or (steps <= 0).all())
+        return _is_monotonic(pairs.sort("value")["label"].to_numpy())
 
     def _formula(self, usable: Sequence[str], singles: Sequence[Giveaway]) -> Giveaway | None:
         if (found := best_formula(self.sample, usable)) is None:
@@ -159,6 +173,10 @@ class Lineup:
         return Giveaway(
             found.columns, found.text, values, found.error, could_be_a_law=found.could_be_a_law
         )
+
+
+def _is_monotonic(amounts: Floats) -> bool:
+    return bool((np.diff(amounts) >= 0).all() or (np.diff(amounts) <= 0).all())
 
 
 def _together(singles: Sequence[Giveaway]) -> Giveaway:

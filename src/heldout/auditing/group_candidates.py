@@ -150,7 +150,7 @@ class Candidate:
         """Sizes, sums and sums of squares. A row that is alone says nothing of its group."""
         codes, shared = self.codes + 1, np.flatnonzero(self.sizes > 1)
         sums, squares = (
-            np.array([np.bincount(codes, line)[shared + 1] for line in lines.T])
+            np.array([np.bincount(codes, line)[shared + 1] for line in lines.T], np.float64)
             for lines in (columns, columns**2)
         )
         return self.sizes[shared], sums, squares

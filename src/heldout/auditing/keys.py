@@ -26,7 +26,7 @@ def key_codes(frame: pl.DataFrame, key: Sequence[str]) -> Codes:
     hashes = key_hashes(frame, key)
     known = hashes != 0
     distinct, shared = np.unique(hashes[known], return_inverse=True)
-    codes = np.cumsum(~known) - 1 + len(distinct)
+    codes: Codes = np.cumsum(~known) - 1 + len(distinct)
     codes[known] = shared
     return codes
 

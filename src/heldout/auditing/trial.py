@@ -69,10 +69,10 @@ class Trial:
 
     @cached_property
     def blocks(self) -> bool:
+        if self.suspect.certain:
+            return self.cost is not None
         if self.suspect.error > 1.5 * _STRONG_ALONE or self.cost is None:
             return False
-        if self.suspect.certain:
-            return True
         # Two unrelated columns that hold all of a table's signal are most likely its causes.
         if self.suspect.could_be_a_law and self._error(self.without) >= _NO_SKILL:
             return False
