@@ -254,7 +254,7 @@ def test_a_misspelt_path_or_option_gets_a_hint(tmp_path):
 
 
 def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="50,001 columns"):
+    with pytest.raises(InputError, match="100,001 columns"):
         read_text(tmp_path, "1," * limits.MOST_COLUMNS + "1\n")
     with pytest.raises(InputError, match="line 2, has a cell of more than 10,000,000"):
         read_text(tmp_path, "a,b\n1," + "x" * (limits.MOST_CELL_CHARACTERS + 1) + "\n")

@@ -58,8 +58,12 @@ def constant_target(name: str, value: str) -> InputError:
 
 
 def _merged_spellings(counts: Counter[str]) -> tuple[Counter[str], tuple[str, ...]]:
-    """`Yes` and `yes` are one class, under the commoner spelling. An alphabet keeps its cases."""
-    if len(counts) > 10 and all(len(text) == 1 for text in counts):
+    """`Yes` and `yes` are one class, under the commoner spelling.
+
+    An alphabet keeps its cases, and so do the genotypes `AA`, `Aa` and `aa`.
+    """
+    longest = max(map(len, counts), default=0)
+    if (longest == 1 and len(counts) > 10) or (longest == 2 and len(set(map(folded, counts))) == 1):
         return counts, ()
     spellings: dict[str, list[str]] = {}
     for text in sorted(counts, key=lambda text: (-counts[text], text)):

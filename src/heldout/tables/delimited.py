@@ -1,9 +1,9 @@
 """CSV and its kin, as people and programs really write them."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
@@ -18,6 +18,7 @@ from heldout.tables.options import ReadOptions
 from heldout.tables.paths import scratch_file
 from heldout.tables.ragged import Record, RowFitter
 from heldout.tables.schema import Dialect, Layout
+from heldout.tables.stacking import unstacked
 from heldout.tables.text import HEAD_BYTES, Text
 from heldout.tables.text_file import TextFile
 
@@ -135,11 +136,9 @@ class _Body:
             yield line, row
 
     def _frame(self, records: Iterable[Record]) -> pl.DataFrame:
-        names = self.heading.names
-        columns: Iterable[Sequence[str]] = list(zip(*(row for _, row in records), strict=True))
-        cells = dict(zip(names, columns or [()] * len(names), strict=True))
-        frame = pl.DataFrame(cells, schema=dict.fromkeys(names, pl.String))
-        return frame.select(pl.when(pl.all() != "").then(pl.all()))
+        columns = zip(*(row for _, row in records), strict=True)
+        cells = pl.Series(list(chain.from_iterable(columns)), dtype=pl.String)
+        return pl.DataFrame(unstacked(cells.replace("", None), self.heading.names))
 
     def _rewritten(self) -> tuple[Path, Dialect]:
         reader, path, separator = self.reader, scratch_file(), self.reader.dialect.separator

@@ -72,7 +72,7 @@ def _opened(content: Path, name: str, options: ReadOptions) -> Source:
         from heldout.tables.workbooks import open_workbook
 
         return open_workbook(content, name, Layout(format="xlsx", suffix=".xlsx"), options)
-    # Polars reads Zstandard, but nothing at hand writes it.
+    # Exports are for other programs, and few of them read Zstandard.
     return _open_text(content, name, suffix, "gz" if compression == "zst" else compression, options)
 
 

@@ -43,8 +43,8 @@ def with_index_levels(table: Any, names: Iterable[object]) -> Any:
     """A pandas frame with those levels of its index that are named here as columns."""
     if not (hasattr(table, "reset_index") and hasattr(table, "columns")):
         return table
-    wanted = {name for name in names if isinstance(name, str)} - set(table.columns)
-    levels = [name for name in table.index.names if name in wanted]
+    wanted = {name for name in names if isinstance(name, str)}
+    levels = [name for name in table.index.names if name in wanted and name not in table.columns]
     return table.reset_index(levels) if levels else table
 
 

@@ -51,6 +51,7 @@ class Hints:
     groups: Sequence[str]
     times: Sequence[str]
     unused: Sequence[str]
+    """Those that no model will read."""
 
 
 def guess_kinds(cells: pl.DataFrame, source: Source, hints: Hints) -> dict[str, Guess]:
@@ -99,9 +100,8 @@ class _Guesser:
         self.name, self.source, self.options = name, source, hints.options
         self.like = like = hints.like.get(name)
         self.is_group, self.is_time = name in hints.groups, name in hints.times
-        self.missing = tuple(
-            dict.fromkeys((*(like.missing if like else ()), *self.options.missing))
-        )
+        earlier = like.missing if like else ()
+        self.missing = tuple(dict.fromkeys((*earlier, *self.options.missing)))
 
     def guess(self, cells: pl.Series) -> Guess:
         if self.like and self.like.kind == "string":
@@ -137,7 +137,8 @@ class _Guesser:
         return Guess(column, doubts.lost)
 
     def _written(self, cells: pl.Series, dtype: pl.DataType) -> Guess:
-        stripped = cells.str.strip_chars()
+        # No number or date is so long, and trying a whole chapter as one takes time.
+        stripped = cells.str.strip_chars().str.head(200)
         absent = stripped.str.to_lowercase().is_in(MISSING_AMONG_VALUES)
         absent |= stripped.is_in(self.missing)
         rows = (~absent).arg_true()

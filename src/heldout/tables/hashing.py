@@ -35,7 +35,7 @@ def row_hash(columns: Mapping[str, pl.DataType]) -> pl.Expr:
     """One UInt64 a row, over these columns of a canonical frame."""
     if not columns:
         return pl.repeat(0, pl.len(), dtype=pl.UInt64).alias("hash")
-    salts = dict(zip(columns, _salts(list(columns)), strict=True))
+    salts = dict(zip(columns, salts_of(list(columns)), strict=True))
     texts = {name: salts.pop(name) for name, dtype in columns.items() if dtype == pl.String}
     hashes = [
         polars_hash.NonCryptographicHashingNameSpace(col(name)).xxh3_64(seed=salt).fill_null(0)
@@ -55,7 +55,7 @@ def value_hash(name: str, dtype: pl.DataType) -> pl.Expr:
     return row_hash({name: dtype}).alias(name)
 
 
-def _salts(names: Sequence[str]) -> list[int]:
+def salts_of(names: Sequence[str]) -> list[int]:
     plain = list(map(folded, names))
     uses = Counter(plain)
     # Columns `x` and `X` need their own salts, or swapping their values would go unseen.

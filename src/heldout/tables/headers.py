@@ -65,13 +65,11 @@ def find_heading(
     if body and options.header is None and _is_second_header(body[0], body[1:], options):
         raise InputError(
             f"{name} has a second header, such as a row of units, on {place(start + 1)}. "
-            "Delete that row, use --skip if it has the names, or --header if it is data."
+            f"Delete that row, or give --skip {lines[start + 1] - 1} if it has the names, or "
+            "--header if it is data."
         )
-    if (
-        options.header is None
-        and not (votes := _votes(first, body))["name"]
-        and (votes["value"] or votes["seen"])
-    ):
+    votes = _votes(first, body)
+    if options.header is None and not votes["name"] and (votes["value"] or votes["seen"]):
         notes.append("The first row is taken as the header (--no-header).")
     names, unnamed = column_names(_aligned(first, body), f"{name}, {place(start)},")
     return Heading(start, True, names, unnamed, tuple(notes))
@@ -123,7 +121,8 @@ def _first_row(rows: Sequence[Row], width: int, header: bool | None) -> int:
     for start, row in enumerate(rows[: min(_MOST_TITLE_ROWS, len(rows) - 1)]):
         is_narrow = len(row) < max(width - 1, min(width, 2))
         is_sparse = _filled(row) < used and _filled(row) <= max(used / 2, min(used - 2, 2))
-        if not (is_narrow or is_sparse or row[0].startswith(("# ", "sep="))):
+        is_remark = row[0].startswith(("# " if len(row) == width else "#", "sep="))
+        if not (is_narrow or is_sparse or is_remark):
             break
         # A header with few names, or a first row with few values, is no title.
         below = rows[start + 1 :]

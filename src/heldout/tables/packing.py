@@ -3,14 +3,13 @@
 import bz2
 import gzip
 import lzma
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-
-import polars as pl
 
 from heldout.display import legible
 from heldout.errors import InputError, listed
@@ -19,6 +18,11 @@ from heldout.tables.limits import MOST_UNPACKED_BYTES, MOST_UNPACKED_RATIO
 from heldout.tables.paths import scratch_file
 from heldout.tables.schema import Compression
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 SIGNATURES: dict[Compression, bytes] = {
     "gz": b"\x1f\x8b",
     "bz2": b"BZh",
@@ -26,25 +30,33 @@ SIGNATURES: dict[Compression, bytes] = {
     "zst": b"\x28\xb5\x2f\xfd",
     "zip": b"PK\x03\x04",
 }
-_OPENERS: dict[str | None, Any] = {None: open, "gz": gzip.open, "bz2": bz2.open, "xz": lzma.open}
-_DAMAGE = (EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_CHUNK = 1 << 20
+_OPENERS: dict[str | None, Any] = {
+    None: open,
+    "gz": gzip.open,
+    "bz2": bz2.open,
+    "xz": lzma.open,
+    "zst": zstd.open,
+}
+_DAMAGE = (EOFError, RuntimeError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
 
 
 def unpack(path: Path, name: str, compression: Compression) -> tuple[Path, str]:
     """An uncompressed copy, and the name of the file inside."""
-    copy = scratch_file()
+    copy, inner = scratch_file(), Path(name).stem
     limit = max(MOST_UNPACKED_BYTES, MOST_UNPACKED_RATIO * path.stat().st_size)
     try:
-        inner = _only_member(path, name) if compression == "zip" else Path(name).stem
-        with copy.open("wb") as file:
-            for chunk in _chunks(path, compression, inner):
+        with ExitStack() as stack, copy.open("wb") as file:
+            if compression == "zip":
+                archive = stack.enter_context(zipfile.ZipFile(path))
+                content = stack.enter_context(archive.open(inner := _only_member(archive, name)))
+            else:
+                content = stack.enter_context(_OPENERS[compression](path, "rb"))
+            while file.write(content.read(1 << 20)):
                 if file.tell() > limit:
                     raise InputError(
                         f"{name} unpacks to more than {limit / 1e9:.3g} GB, the limit for a "
                         "file of its size. If that is right, unpack it first."
                     )
-                file.write(chunk)
     except _DAMAGE as error:
         raise damaged(name, error) from error
     return copy, inner
@@ -70,21 +82,8 @@ def packed(path: Path, compression: Compression | None, inner: str) -> Iterator[
             yield other
 
 
-def _chunks(path: Path, compression: Compression, inner: str) -> Iterator[bytes]:
-    if compression == "zst":
-        for batch in pl.scan_lines(path, glob=False).collect_batches():
-            yield (batch.to_series().str.join("\n").item() + "\n").encode()
-    elif compression == "zip":
-        with zipfile.ZipFile(path) as archive, archive.open(inner) as member:
-            yield from iter(lambda: member.read(_CHUNK), b"")
-    else:
-        with _OPENERS[compression](path, "rb") as file:
-            yield from iter(lambda: file.read(_CHUNK), b"")
-
-
-def _only_member(path: Path, name: str) -> str:
-    with zipfile.ZipFile(path) as archive:
-        names = [one for one in archive.namelist() if not one.endswith("/")]
+def _only_member(archive: zipfile.ZipFile, name: str) -> str:
+    names = [one for one in archive.namelist() if not one.endswith("/")]
     names = [one for one in names if not one.startswith("__MACOSX/")]
     if len(names) != 1:
         raise InputError(

@@ -86,13 +86,16 @@ def _date(cell: pl.Expr, dtype: pl.DataType, column: Column) -> pl.Expr:
     if dtype in (pl.Date, pl.Datetime):
         return cell.cast(pl.Datetime("us"))
     text = as_text(cell, dtype).str.strip_chars()
-    readings = [
-        text.str.to_datetime(form, time_unit="us", strict=False).cast(pl.Datetime("us"))
-        for form in column.formats
-    ]
+    readings = [_dates_like(text, form) for form in column.formats]
     # %Y also takes the 24 of 1/2/24, as a year in antiquity.
     modern = [pl.when(date >= pl.datetime(1000, 1, 1)).then(date) for date in readings]
     return pl.coalesce(*modern, pl.when(text.is_null()).then(pl.lit(None, pl.Datetime("us"))))
+
+
+def _dates_like(text: pl.Expr, form: str) -> pl.Expr:
+    if form in ("%Y/%m", "%Y年%m月"):  # Without a day, Polars needs two digits for the month.
+        text, form = text + " 1", f"{form} %d"
+    return text.str.to_datetime(form, time_unit="us", strict=False).cast(pl.Datetime("us"))
 
 
 def _stored_number(cell: pl.Expr, dtype: pl.DataType) -> pl.Expr:

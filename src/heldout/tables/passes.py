@@ -1,18 +1,18 @@
 """One pass over a table's rows, which answers a query and tests the doubts about its columns."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain, compress
+from itertools import chain
 
 import polars as pl
 from msgspec import structs
 
 from heldout.results import Progress
-from heldout.tables.cells import BareNumbers, Cells
+from heldout.tables.cells import Cells
 from heldout.tables.doubts import Doubt
 from heldout.tables.guessing import Guess
-from heldout.tables.parsing import DTYPES, MISSING, parse
+from heldout.tables.parsing import DTYPES, parse
 from heldout.tables.schema import Column
 from heldout.tables.stacking import CELL, stacked, unstacked
 
@@ -31,6 +31,7 @@ def run_pass(
     columns = [guess.column for guess in guesses if query or guess.doubt]
     wanted = list(query(schema_of(columns))) if query else []
     doubts = {guess.column.name: guess.doubt for guess in guesses if guess.doubt}
+    numbers = {guess.column.name: guess.bare for guess in guesses if guess.bare}
 
     def work(batch: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         # Text that comes as numbers has been found to be nothing else.
@@ -39,7 +40,7 @@ def run_pass(
         values, doubted = read_values(batch, columns, still)
         return values.lazy().select(wanted).collect(), doubted
 
-    answers, doubted = zip(*cells.map(work, progress, _bare_numbers(guesses)), strict=True)
+    answers, doubted = zip(*cells.map(work, progress, numbers), strict=True)
     return pl.concat(answers), list(dict.fromkeys(chain.from_iterable(doubted)))
 
 
@@ -60,7 +61,8 @@ def read_values(
     for names, read in zip(alike.values(), pl.collect_all(plans), strict=True):
         values.update(zip(names, unstacked(read["value"], names), strict=True))
         if "doubted" in read and read["doubted"].any():
-            doubted += compress(names, read["doubted"].to_numpy().reshape(len(names), -1).any(1))
+            rows = read["doubted"].arg_true() // len(batch)
+            doubted += [names[at] for at in rows.unique().sort()]
     return pl.DataFrame(list(values.values())), doubted
 
 
@@ -72,14 +74,6 @@ def _reading(
         return read.select("value")
     cell = CELL.cast(pl.String) if dtype in (pl.Categorical, pl.Enum) else CELL
     return read.select("value", doubted=doubt(cell, pl.col("value")).fill_null(False))
-
-
-def _bare_numbers(guesses: Sequence[Guess]) -> dict[str, BareNumbers]:
-    """A column with no gap so far is likely to spell its first as the others do."""
-    numbers = {guess.column.name: guess.bare for guess in guesses if guess.bare}
-    gaps = Counter(bare.gap for bare in numbers.values() if bare.gap in MISSING)
-    usual = max(gaps, key=gaps.__getitem__, default=None)
-    return {name: BareNumbers(bare.are_whole, bare.gap or usual) for name, bare in numbers.items()}
 
 
 def _is_canonical(cells: pl.Series, column: Column) -> bool:

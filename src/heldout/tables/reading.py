@@ -34,7 +34,8 @@ def read_table(
     as_text: Sequence[str] = (),
     groups: Sequence[str] = (),
     times: Sequence[str] = (),
-    unused: Sequence[str] = (),
+    dropped: Sequence[str] = (),
+    has_features: bool = True,
     progress: Progress = no_progress,
 ) -> Table:
     """Open a path, a pattern, a list of paths, a pandas, Polars or Arrow table, or a 2-D array.
@@ -45,6 +46,8 @@ def read_table(
 
     In `groups`, an `A7` among numbers makes the column text, where it would otherwise be missing.
     In `times`, digits such as nanoseconds since 1970 are numbers, where they would be ids.
+    Dates that fit both day first and month first stay text, rather than being refused, where no
+    model reads them: in `dropped`, and in a file of labels or predictions, without features.
     """
     if isinstance(source, Table):
         return source
@@ -57,14 +60,16 @@ def read_table(
         opened = _open(source, structs.replace(options, header=False))
     check_width(len(opened.cells.schema), opened.name)
     opened = _renamed(opened, [*(column.name for column in like), *as_text])
+    names = opened.cells.schema
     for name in options.text:
-        if name not in opened.cells.schema:
-            raise unknown_name("column", name, opened.cells.schema, opened.name)
+        if name not in names:
+            raise unknown_name("column", name, names, opened.name)
     settled = {name: Column(name, "string", MISSING) for name in options.text}
     settled |= {column.name: column for column in like}
     settled |= {name: Column(name, "string", key=True) for name in as_text}
-    survey = Survey(opened, Hints(options, settled, groups, times, unused))
-    return Table(opened, survey, progress)
+    unused = [name for name in (dropped if has_features else names) if name not in times]
+    hints = Hints(options, settled, groups, times, unused)
+    return Table(opened, Survey(opened, hints), progress)
 
 
 def _check_options(options: ReadOptions) -> None:

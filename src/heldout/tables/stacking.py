@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 CELL = pl.col("cell")
 
@@ -19,10 +17,11 @@ def unstacked(values: pl.Series, names: Sequence[str]) -> list[pl.Series]:
     return [values.slice(at * rows, rows).alias(name) for at, name in enumerate(names)]
 
 
-def passes(columns: Sequence[pl.Series], *tests: pl.Expr) -> list[NDArray[np.bool_]]:
-    """For each test of `CELL`, which cells pass it, with a line for each column."""
+def counts(columns: Sequence[pl.Series], *tests: pl.Expr) -> dict[str, list[int]]:
+    """For each column, how many of its cells pass each of these tests of `CELL`."""
     if not columns:
-        return [np.zeros((0, 1), bool) for _ in tests]
+        return {}
     named = (test.fill_null(False).alias(str(at)) for at, test in enumerate(tests))
-    results = stacked(columns).select(named).collect()
-    return [result.to_numpy().reshape(len(columns), -1) for result in results]
+    passed = stacked(columns).select(named).collect().to_numpy()
+    totals = passed.reshape(len(columns), -1, len(tests)).sum(axis=1).tolist()
+    return {cells.name: own for cells, own in zip(columns, totals, strict=True)}

@@ -97,7 +97,7 @@ class Survey:
         is_european = self._source.layout.dialect.separator == ";" and "," in text
         if not sure or (rival.kind == "number" and not is_european):
             return guess.column
-        if rival.name in self._hints.unused:
+        if rival.kind == "date" and rival.name in self._hints.unused:
             return Column(rival.name, "string", (*MISSING, *self._hints.options.missing))
         where = f"{self._source.name}, {self._source.place(row)}, has {text!r} in {rival.name!r}"
         if rival.kind == "number":

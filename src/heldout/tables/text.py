@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Iterator
-from itertools import filterfalse
 from pathlib import Path
 
 import chardet
@@ -92,7 +91,7 @@ def _telling_bytes(path: Path) -> bytes:
         while piece and piece.isascii():
             piece = file.read(_SAMPLE_BYTES)
         cells = re.split(rb"[,;\t\r\n]", piece + file.readline(_SAMPLE_BYTES))
-    return b" ".join(dict.fromkeys(filterfalse(bytes.isascii, cells))) or head
+    return b"".join(dict.fromkeys(cell + b"\n" for cell in cells if not cell.isascii())) or head
 
 
 def _detected(sample: bytes) -> str | None:

@@ -4,7 +4,7 @@ import logging
 import re
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import fastexcel
 import polars as pl
@@ -127,11 +127,24 @@ def _check_size(path: Path, name: str) -> None:
             raise InputError(f"{name} unpacks to more than the limit of 2 GB. Save it as CSV.")
         for member in archive.namelist():
             with archive.open(member) as file:
-                found = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', file.read(2000))
-            width = sum(26**at * (c - 64) for at, c in enumerate(found[1][::-1])) if found else 0
-            if found and width * int(found[2]) > MOST_SHEET_CELLS:
+                letters, rows = _furthest_cell(file) if "worksheets/" in member else ("", 0)
+            width = sum(26**at * (ord(letter) - 64) for at, letter in enumerate(letters[::-1]))
+            if width * rows > MOST_SHEET_CELLS:
                 raise InputError(
-                    f"{name} has a sheet that reaches to cell {(found[1] + found[2]).decode()}, "
-                    f"past the limit of {MOST_SHEET_CELLS:,} cells. Delete the rows and columns "
-                    "beyond the table, or save it as CSV."
+                    f"{name} has a sheet that reaches to cell {letters}{rows}, past the limit of "
+                    f"{MOST_SHEET_CELLS:,} cells. Delete the rows and columns beyond the table, "
+                    "or save it as CSV."
                 )
+
+
+def _furthest_cell(sheet: IO[bytes]) -> tuple[str, int]:
+    """Its column and row. Programs that stream a sheet do not note them at its start."""
+    piece = sheet.read(1 << 20)
+    if noted := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', piece):
+        return noted[1].decode(), int(noted[2])
+    columns, rows = {b""}, 0
+    while piece:
+        columns.update(re.findall(rb'<c r="([A-Z]+)', piece))
+        rows = max([rows, *map(int, re.findall(rb'<row r="(\d+)', piece))])
+        piece = (more := sheet.read(1 << 20)) and piece[-32:] + more
+    return max(columns, key=lambda letters: (len(letters), letters)).decode(), rows

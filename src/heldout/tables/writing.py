@@ -15,12 +15,11 @@ from heldout.errors import InputError
 from heldout.tables.files import FORMATS
 from heldout.tables.limits import MOST_SHEET_ROWS
 from heldout.tables.names import col
-from heldout.tables.packing import packed
+from heldout.tables.packing import SIGNATURES, packed
 from heldout.tables.parsing import as_text
 from heldout.tables.paths import for_polars
-from heldout.tables.schema import Compression, Dialect, Layout
+from heldout.tables.schema import Dialect, Layout
 
-_COMPRESSIONS: dict[str, Compression] = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
 _MOST_SHEET_COLUMNS, _MOST_SHEET_CHARACTERS = 16_384, 32_767
 
 
@@ -76,9 +75,9 @@ def header_line(names: list[str], dialect: Dialect) -> bytes:
 
 
 def _layout_for(path: Path) -> Layout:
-    compression = _COMPRESSIONS.get(path.suffix.lower())
+    compression = next((one for one in SIGNATURES if path.suffix.lower() == f".{one}"), None)
     suffix = (path.with_suffix("") if compression else path).suffix.lower()
-    if suffix in (".xls", ".ods", ".zst"):
+    if suffix in (".xls", ".ods"):
         raise InputError(f"heldout writes no {suffix} files. Use .csv, .csv.gz, .xlsx or .parquet.")
     dialect = Dialect("\t" if suffix in (".tsv", ".tab") else ",")
     return Layout(format=FORMATS.get(suffix, "delimited"), compression=compression, dialect=dialect)
