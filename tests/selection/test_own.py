@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import optuna
+import polars as pl
 import pytest
 from scipy import stats
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -81,6 +82,13 @@ def test_a_pipeline_that_names_columns_gets_the_table():
     tree = DecisionTreeClassifier(class_weight={"ill": 2, "well": 1})
     selection, _ = alone(mixed(), make_pipeline(columns, tree))
     assert selection.score.metrics["accuracy"].value > 0.95
+
+
+def test_a_model_that_fails_on_new_rows_says_so():
+    problem, columns = mixed(), make_column_transformer((OneHotEncoder(), ["colour"]))
+    _, model = alone(problem, make_pipeline(columns, LogisticRegression()))
+    with pytest.raises(InputError, match=r"'LogisticRegression' cannot predict.*mauve"):
+        model.predict(problem.features.with_columns(colour=pl.lit("mauve")))
 
 
 def test_a_pipeline_for_text_gets_the_text():

@@ -306,6 +306,7 @@ def test_test_rows_are_refused():
         ({"trials": 0}, "--trials"),
         ({"learners": ("bosting",)}, "Did you mean 'boosting'"),
         ({"learners": ()}, "nothing to try"),
+        ({"trials": 1, "metric": "r2", "best_possible": 95}, "between -inf and 1"),
         ({"trials": 1, "metric": "accuracy"}, "does not apply"),
         ({"trials": 1, "threshold": ThresholdGoal()}, "two classes"),
     ],

@@ -1,10 +1,8 @@
 """Takes from a search the scores and fits that the diagnosis of its winner needs."""
 
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 from joblib import cpu_count
@@ -22,7 +20,7 @@ from heldout.selection.history import Tried, best_first, fit_key
 from heldout.selection.inner_splits import sampled
 from heldout.selection.learners.base import Clock
 from heldout.selection.model import FoldModel, Model, decided
-from heldout.selection.problem import Array, Positions
+from heldout.selection.problem import Positions
 from heldout.selection.scorer import Scorer
 from heldout.selection.winner import Contender, Finalists
 from heldout.selection.workers.settings import openmp_threads
@@ -38,19 +36,6 @@ class _NoCurveError(Exception):
     """A fit on fewer rows failed, or ran out of time."""
 
 
-class _Ranked(Sequence[Predictions]):
-    """Predictions made when they are asked for: with many classes, each is a large copy."""
-
-    def __init__(self, scorer: Scorer, values: list[Array]) -> None:
-        self._scorer, self._values = scorer, values
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __getitem__(self, at: Any) -> Any:
-        return self._scorer.ranked(self._values[at])
-
-
 def correction_of(context: Context, finalists: Finalists) -> Correction | None:
     """None where the metric is undefined."""
     scorer, history, winner = context.scorer, context.history, finalists.winner
@@ -62,7 +47,7 @@ def correction_of(context: Context, finalists: Finalists) -> Correction | None:
     contest = Contest(
         scorer.target,
         scorer.truth,
-        _Ranked(scorer, [winner.values, *others]),
+        [partial(scorer.ranked, values) for values in (winner.values, *others)],
         scorer.ranked(scorer.baseline),
         scorer.units,
         other_looks=history.looks - len(finished),

@@ -4,7 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from threading import Event, Lock
 from typing import Any
 
@@ -14,16 +14,17 @@ from heldout.errors import HeldoutError, InputError
 from heldout.selection.encoding.source import Source
 from heldout.selection.features import Features, fit_features
 from heldout.selection.inner_splits import sampled
-from heldout.selection.learners.base import Clock, Constant, Fit, FitJob, Learner, Sample
+from heldout.selection.learners.base import Clock, Constant, Fit, FitJob, Learner, Sample, Shape
 from heldout.selection.learners.boosting import Boosting
 from heldout.selection.learners.extra_trees import ExtraTrees
 from heldout.selection.learners.linear import Linear
-from heldout.selection.learners.network import MultilayerPerceptron, OwnNetwork
+from heldout.selection.learners.network import MultilayerPerceptron, fit_network
 from heldout.selection.learners.without_trend import fit_without_trend, ignores_trend
 from heldout.selection.model import FoldModel
 from heldout.selection.own import OwnModel
 from heldout.selection.problem import Array, Positions, Problem
-from heldout.selection.results import Candidate
+from heldout.selection.results import Candidate, Params
+from heldout.selection.space import Space, actual
 from heldout.selection.tasks import ALL_FOLDS, Outcome, Task
 from heldout.selection.workers.settings import openmp_threads
 
@@ -42,7 +43,7 @@ _MOST_CELLS_KEPT = 60_000_000
 class Fitter:
     def __init__(self, problem: Problem, own_models: Sequence[OwnModel], threads: int = 1) -> None:
         self.problem = problem
-        self.learners = _BUILT_IN | {model.name: _own_learner(model) for model in own_models}
+        self.learners = _BUILT_IN | {it.name: _OwnLearner(it, it.fingerprint) for it in own_models}
         self.cancelled = Event()
         self._threads = threads
         self._source = Source(problem.features)
@@ -133,12 +134,26 @@ class Fitter:
         return np.array(predictions, np.float32 if classes else np.float64, order="C")
 
 
-def _own_learner(model: OwnModel) -> Learner:
-    if model.is_network:
-        return OwnNetwork(model.estimator, model.searched, model.fingerprint)
-    from heldout.selection.learners.estimator import OwnEstimator
+@dataclass(frozen=True)
+class _OwnLearner:
+    """A user's model, tried first as it was given."""
 
-    return OwnEstimator(model, model.fingerprint)
+    model: OwnModel
+    fingerprint: str
+
+    def portfolio(self, shape: Shape) -> list[Params]:
+        return [{}]
+
+    def space(self, shape: Shape) -> Space:
+        return self.model.searched
+
+    def fit(self, params: Params, job: FitJob) -> Fit:
+        from heldout.selection.learners.estimator import fit_estimator
+
+        params = actual(self.model.searched, params)
+        if self.model.is_network:
+            return fit_network(self.model.estimator.with_params(params), job, curved=False)
+        return fit_estimator(self.model, params, job)
 
 
 def _described(error: BaseException) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,10 @@ from heldout.errors import InputError, listed
 from heldout.scoring.inputs import Predictions, positive_code
 from heldout.selection.diagnosis.results import LearningCurve
 from heldout.selection.encoding.source import Source
-from heldout.selection.features import Features
+from heldout.selection.features import Features, Views
 from heldout.selection.learners.base import Predictor
 from heldout.selection.problem import Array
-from heldout.selection.results import Recipe
+from heldout.selection.results import Candidate, Recipe
 from heldout.tables.target import Target
 
 _CELLS_AT_ONCE = 4_000_000
@@ -59,15 +60,24 @@ class Model:
 
     def _blend(self, frame: pl.DataFrame) -> Array:
         source, total = Source(frame), np.zeros(())
-        weighted = [
-            (member.weight / len(fits), fit)
-            for member, fits in zip(self.recipe.members, self.fits, strict=True)
-            for fit in fits
-        ]
-        views = {id(fit.features): fit.features.transform(source) for _, fit in weighted}
-        for weight, fit in weighted:
-            total = total + weight * fit.predictor.predict(views[id(fit.features)])
+        views = {id(fit.features): fit.features.transform(source) for fit in chain(*self.fits)}
+        for member, fits in zip(self.recipe.members, self.fits, strict=True):
+            for fit in fits:
+                values = _predicted(member.candidate, fit.predictor, views[id(fit.features)])
+                total = total + member.weight / len(fits) * values
         return total
+
+
+def _predicted(candidate: Candidate, predictor: Predictor, views: Views) -> Array:
+    if candidate.fingerprint is None:
+        return predictor.predict(views)
+    try:
+        return np.asarray_chkfinite(predictor.predict(views))
+    except Exception as error:
+        raise InputError(
+            f"Your model {candidate.learner!r} cannot predict these rows: {error!r:.300}. Make it "
+            "cope with new categories and missing values, and run `heldout select` again."
+        ) from error
 
 
 def decided(

@@ -33,12 +33,8 @@ def is_hopeless(
 
 def rival_loss(known: Sequence[Tried], fold: int) -> float | None:
     """The loss in this fold that a network must have a prospect of reaching."""
-    best = best_first(known)[:1]
-    return (
-        max(best[0].trial.losses[fold], best[0].rank[1]) * (1 + _BEHIND_THE_BEST[0])
-        if best
-        else None
-    )
+    best = next(iter(best_first(known)), None)
+    return max(best.trial.losses[fold], best.rank[1]) * (1 + _BEHIND_THE_BEST[0]) if best else None
 
 
 def _is_behind(

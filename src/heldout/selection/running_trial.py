@@ -46,11 +46,8 @@ class RunningTrial:
 
     def settle_stopping_point(self, scorer: Scorer) -> None:
         """For folds in time, which all ran to the end."""
-        fits = {
-            at: one.fit
-            for at, one in sorted(self.outcomes.items())
-            if one.fit and one.fit.milestones
-        }
+        outcomes = sorted(self.outcomes.items())
+        fits = {fold: one.fit for fold, one in outcomes if one.fit and one.fit.milestones}
         if not fits:
             return
         stop, predictions = stop_across_folds(

@@ -3,13 +3,14 @@
 import math
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from heldout.errors import InputError
 from heldout.scoring.catalogue import check_metric, default_metrics
 from heldout.scoring.evaluation import evaluate, metric_value
-from heldout.scoring.inputs import Predictions, Units, positive_code
+from heldout.scoring.inputs import Predictions, positive_code
 from heldout.scoring.options import ThresholdGoal
 from heldout.scoring.results import Estimate, Score, Threshold
 from heldout.scoring.thresholds import choose_threshold
@@ -65,9 +66,8 @@ class Scorer:
         for part in np.unique(self.slices):
             ours = self.slices == part
             if threshold := self.threshold(values, ~ours):
-                plain.predicted[ours] = decided(
-                    values[ours], self.target, threshold.value
-                ).predicted
+                at_threshold = decided(values[ours], self.target, threshold.value)
+                plain.predicted[ours] = at_threshold.predicted
         return plain
 
     def threshold(self, values: Array, rows: Array | slice = slice(None)) -> Threshold | None:
@@ -78,11 +78,9 @@ class Scorer:
 
     def ranked(self, values: Array) -> Predictions:
         """As much of `predictions` as the metric needs."""
-        return (
-            decided(values, self.target)
-            if self._scale.needs_probability
-            else self.predictions(values)
-        )
+        if self._scale.needs_probability:
+            return decided(values, self.target)
+        return self.predictions(values)
 
     def rank(self, values: Array) -> tuple[float, float]:
         """The metric as a loss (infinite if undefined), then the smooth loss, to settle ties."""
@@ -107,24 +105,14 @@ class Scorer:
         )
 
     def estimate(self, predictions: Predictions, confidence: float = 0.95) -> Estimate:
-        return self._estimate(self.truth, predictions, self.units, confidence)
+        return self._score(self.truth, predictions, self.units, confidence=confidence)
 
     def estimate_on(self, rows: Positions, predictions: Predictions) -> Estimate:
         units = self.problem.structure.take(rows).units()
-        return self._estimate(self.problem.labels[rows], predictions, units, 0.95)
+        return self._score(self.problem.labels[rows], predictions, units)
 
-    def _estimate(
-        self, truth: Array, predictions: Predictions, units: Units, confidence: float
-    ) -> Estimate:
-        score = evaluate(
-            self.target,
-            truth,
-            predictions,
-            units,
-            metrics=[self.metric],
-            confidence=confidence,
-            detail=False,
-        )
+    def _score(self, *scored: Any, **how: Any) -> Estimate:
+        score = evaluate(self.target, *scored, metrics=[self.metric], detail=False, **how)
         return score.metrics[self.metric]
 
     def _as_loss(self, value: float | None) -> float:

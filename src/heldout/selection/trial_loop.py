@@ -27,11 +27,8 @@ class TrialLoop:
 
     def __init__(self, context: Context, reserve: Callable[[], float]) -> None:
         """`reserve` says how many seconds must be left for the work that follows the trials."""
-        self._scorer, self._history, self._planner = (
-            context.scorer,
-            context.history,
-            Planner.of(context),
-        )
+        self._scorer, self._history = context.scorer, context.history
+        self._planner = Planner.of(context)
         self._pool, self._budget, self._reserve = context.pool, context.budget, reserve
         self._folds = len(context.problem.folds)
         self._running: list[RunningTrial] = []
@@ -89,13 +86,9 @@ class TrialLoop:
         return settled | {running.candidate.key for running in self._running}
 
     def _ready_trial(self) -> RunningTrial | None:
-        ready = (
-            one
-            for one in self._running
-            if one.is_ready and (one.awaited or self._left_for(one) > 0)
-        )
-        if running := next(ready, None):
-            return running
+        for running in self._running:
+            if running.is_ready and (running.awaited or self._left_for(running) > 0):
+                return running
         return self._new_trial() if self._wants_more() else None
 
     def _new_trial(self) -> RunningTrial | None:
@@ -140,9 +133,7 @@ class TrialLoop:
             return False
         if not costs and self._budget.is_timed and self._planner.has_built_ins:
             # Until a user's model has shown its speed, it must not take up every worker.
-            return not any(
-                one.is_as_given and one.candidate.learner == learner for one in self._running
-            )
+            return learner not in {it.candidate.learner for it in self._running if it.is_as_given}
         at_once = min(self._pool.slots, self._folds)
         return not costs or median(costs) / at_once < 1.25 * self._left
 
@@ -186,10 +177,8 @@ class TrialLoop:
     def _give_up_on_the_late(self) -> None:
         """Fits that watch the clock get a moment past their time in which to report."""
         grace = self._budget.overtime / 2
-        for running in [
-            one for one in self._running if not one.awaited and self._left_for(one) < 0
-        ]:
-            if running.waiting or self._left_for(running) < -grace:
+        for running in [one for one in self._running if not one.awaited]:
+            if self._left_for(running) < (0 if running.waiting else -grace):
                 if running.outcomes:
                     self._end(running, "dropped", out_of_time=True)
                 else:

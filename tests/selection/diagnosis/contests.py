@@ -38,5 +38,6 @@ def contest(metric, target, truth, candidates, units=INDEPENDENT, **options):
     winner = int(np.nanargmax(values if METRICS[metric].higher_is_better else -values))
     baseline = constant_predictions(target, truth, len(truth))
     winner_first = [candidates[winner], *candidates[:winner], *candidates[winner + 1 :]]
-    correction = Contest(target, truth, winner_first, baseline, units, **options).correction(metric)
+    made = [lambda one=one: one for one in winner_first]
+    correction = Contest(target, truth, made, baseline, units, **options).correction(metric)
     return winner, values[winner], correction

@@ -108,7 +108,8 @@ def test_a_rival_with_one_wild_prediction_does_not_drag_the_winner_down(wild):
     truth = labels(NUMBERS, 200, random)
     winner = Predictions(truth + 0.3 * random.normal(size=200))
     rival = Predictions(np.append(wild, (truth + 0.28 * random.normal(size=200))[1:]))
-    correction = Contest(NUMBERS, truth, [winner, rival], Predictions(0 * truth)).correction("mae")
+    candidates = [lambda: winner, lambda: rival]
+    correction = Contest(NUMBERS, truth, candidates, Predictions(0 * truth)).correction("mae")
     assert correction.value == pytest.approx(metric_value("mae", NUMBERS, truth, winner))
 
 

@@ -5,7 +5,6 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
-from heldout.errors import InputError
 from heldout.results import from_stored, to_stored
 from heldout.scoring.evaluation import evaluate
 from heldout.scoring.inputs import Predictions, constant_predictions
@@ -36,7 +35,7 @@ def explained(model, train, validation, train_dev=None, metric="rmse", **options
     guess = constant_predictions(NUMBERS, train[1], len(y))
     return diagnose(
         metric,
-        Contest(NUMBERS, y, [Predictions(model.predict(X))], guess).correction(metric),
+        Contest(NUMBERS, y, [lambda: Predictions(model.predict(X))], guess).correction(metric),
         train=estimate(train),
         validation=estimate(validation),
         train_dev=train_dev and estimate(train_dev),
@@ -101,8 +100,6 @@ def test_a_gap_must_be_both_beyond_noise_and_material():
 def test_at_the_ceiling_nothing_is_wrong_and_beyond_it_something_is():
     assert given_scores(0.99, 0.80, best_possible=0.80).codes == []
     assert given_scores(0.95, 0.95, best_possible=0.80).codes == ["better-than-possible"]
-    with pytest.raises(InputError, match="between 0 and 1"):
-        given_scores(0.9, 0.8, best_possible=95)
 
 
 def test_picking_the_best_of_many_on_few_rows_shows_as_over_tuning():

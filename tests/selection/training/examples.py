@@ -3,7 +3,7 @@
 import numpy as np
 
 from heldout.parts import Part
-from heldout.selection.training.rows import Rows
+from heldout.selection.training.steps import Rows
 
 
 def curved(classes, rows=900, seed=0):

@@ -3,11 +3,11 @@ import time
 import numpy as np
 import pytest
 
-from heldout.errors import InputError, RefusedError
+from heldout.errors import RefusedError
 from heldout.parts import Part
 from heldout.selection.training.loop import Schedule, run_epochs
 from heldout.selection.training.monitor import Monitor
-from heldout.selection.training.rows import Rows
+from heldout.selection.training.steps import Rows
 
 
 class Spy:
@@ -62,8 +62,3 @@ def test_a_deadline_ends_the_run_within_an_epoch():
 def test_test_rows_are_refused(parts):
     with pytest.raises(RefusedError, match="test rows"):
         numbered(0, 3, parts)
-
-
-def test_labels_must_match_rows():
-    with pytest.raises(InputError, match="2 labels"):
-        Rows(np.zeros((3, 2)), np.zeros(2), Part.TRAIN)

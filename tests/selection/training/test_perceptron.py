@@ -6,7 +6,7 @@ from sklearn.metrics import log_loss, r2_score
 
 from heldout.errors import InputError
 from heldout.selection.training.losses import constant_outputs
-from heldout.selection.training.network import DivergedError, Start
+from heldout.selection.training.network import Start
 from heldout.selection.training.perceptron import Perceptron
 from tests.selection.training.examples import curved, noise, parted
 
@@ -93,10 +93,8 @@ def test_the_range_test_proposes_a_rate_between_crawling_and_diverging(classes):
 @pytest.mark.parametrize("rate", [10, 1e20])
 @pytest.mark.filterwarnings("error")
 def test_a_diverging_run_is_abandoned_with_a_better_rate(rate):
-    with pytest.raises(DivergedError, match="range test proposes") as caught:
+    with pytest.raises(InputError, match=r"diverged in epoch 1\..*range test proposes"):
         Perceptron(learning_rate=rate).fit(*curved(0), 0)
-    curve = pickle.loads(pickle.dumps(caught.value)).curve
-    assert (curve.verdict, len(curve.train)) == ("diverged", 1)
 
 
 @pytest.mark.parametrize("rate", [1e-6, 1e-4])
@@ -120,7 +118,7 @@ def test_only_a_hopeless_run_is_dropped():
 
 @pytest.mark.parametrize(
     "settings",
-    [{"hidden": (0,)}, {"learning_rate": -1}, {"epochs": 2.5}, {"weight_decay": "much"}],
+    [{"batch_size": 0}, {"learning_rate": -1}, {"epochs": 2.5}, {"weight_decay": "much"}],
 )
 def test_bad_settings_are_refused(settings):
     with pytest.raises(InputError, match="must be"):

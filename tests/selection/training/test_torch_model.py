@@ -8,7 +8,6 @@ import pytest
 from sklearn.metrics import log_loss, r2_score
 
 from heldout.errors import InputError
-from heldout.selection.training.network import DivergedError
 from heldout.selection.training.torch_model import TorchModel
 from tests.selection.training.examples import curved, noise
 
@@ -90,7 +89,7 @@ def test_settings_go_to_the_loop_or_to_build(build):
 
 
 def test_another_optimiser_diverges_at_a_wild_rate(torch, build):
-    with pytest.raises(DivergedError):
+    with pytest.raises(InputError, match="diverged"):
         TorchModel(build, optimizer=torch.optim.SGD, learning_rate=50).fit(*curved(0), 0)
 
 

@@ -4,7 +4,7 @@ Bootstrap bias correction (Tsamardinos and others, 2018): pick the best candidat
 sample of the held-out rows, score it on the rows left out, and average over many samples.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -41,7 +41,8 @@ class Contest:
 
     target: Target
     truth: Array
-    candidates: Sequence[Predictions]
+    candidates: Sequence[Callable[[], Predictions]]
+    """Each is made when it is needed: with many classes, it is a large copy."""
     baseline: Predictions
     units: Units = INDEPENDENT
     other_looks: int = 0
@@ -50,13 +51,13 @@ class Contest:
 
     def correction(self, metric: str) -> Correction | None:
         """None where the winner's score is undefined."""
-        score = self._measure(metric, self.candidates[0])
+        score = self._measure(metric, self.candidates[0]())
         if isinstance(score, Phrase):
             return None
         luck = self._luck(metric, score)
         if metric not in GUESSABLE:
             beats = self._beats_baseline(metric, score, luck)
-        elif isinstance(skill := self._measure(_SKILL, self.candidates[0]), Measured):
+        elif isinstance(skill := self._measure(_SKILL, self.candidates[0]()), Measured):
             beats = self._beats_baseline(_SKILL, skill, self._luck(_SKILL, skill))
         else:
             beats = None
@@ -68,16 +69,16 @@ class Contest:
         )
 
     def _baseline_score(self, metric: str) -> float | None:
-        return metric_value(metric, self.target, self.truth, self.baseline, self.units.weight)
+        return metric_value(metric, self.target, self.truth, self.baseline)
 
     def _measure(self, metric: str, predictions: Predictions) -> Measured | Phrase:
-        return measure(metric, Sample(self.target, self.truth, predictions, self.units.weight))
+        return measure(metric, Sample(self.target, self.truth, predictions))
 
     def _luck(self, metric: str, winner: Measured) -> float:
         """By how much the winner's score flatters it; never below zero."""
         sign, rows, design = _sign(metric), len(self.truth), Design.of(self.units)
         unit, error = loosest_unit(design, winner, rows)
-        resampler = Resampler(unit, rows, self.units.weight, self.seed)
+        resampler = Resampler(unit, rows, self.seed)
         reach = _OUT_OF_REACH * error if unit is None and rows >= _MANY_ROWS else np.inf
         ours = resampler.bundled(winner)
         rivals = [resampler.bundled(rival) for rival in self._rivals(metric, winner, reach)]
@@ -96,13 +97,13 @@ class Contest:
         return float(luck if worst is None else min(luck, abs(winner.value - worst)))
 
     def _rivals(self, metric: str, winner: Measured, reach: float) -> Iterator[Measured]:
-        for at in range(1, len(self.candidates)):
-            rival = self._measure(metric, self.candidates[at])
+        for predictions in self.candidates[1:]:
+            rival = self._measure(metric, predictions())
             if isinstance(rival, Measured) and _sign(metric) * (winner.value - rival.value) < reach:
                 yield rival
 
     def _beats_baseline(self, metric: str, winner: Measured, luck: float) -> bool | None:
-        pair = [self.candidates[0], self.baseline][:: _sign(metric)]
+        pair = [self.candidates[0](), self.baseline][:: _sign(metric)]
         lead = paired_difference(metric, self.target, self.truth, pair[0], pair[1], self.units)
         if lead.value is None:
             return None
@@ -121,7 +122,7 @@ class Contest:
         """
         baseline, rows = self._measure(metric, self.baseline), len(self.truth)
         unit, _ = loosest_unit(Design.of(self.units), winner, rows)
-        resampler = Resampler(unit, rows, self.units.weight, self.seed)
+        resampler = Resampler(unit, rows, self.seed)
         ours = resampler.bundled(winner)
         equal_units = 1 / float(ours.stake @ ours.stake)
         if isinstance(baseline, Phrase) or equal_units < _FEWEST_UNITS:

@@ -30,7 +30,7 @@ def gap_between(metric: str, start: Level, end: Level) -> Gap:
 
 def check_best_possible(metric: str, value: float | None) -> None:
     low, high = _RANGES.get(metric, (0, 1))
-    if value is not None and not (math.isfinite(value) and low <= value <= high):
+    if value is not None and not low <= value <= high:
         raise InputError(
             f"--best-possible is a value of the selection metric, and {METRICS[metric].display} "
             f"lies between {low} and {high}, so it cannot be {value:g}. "

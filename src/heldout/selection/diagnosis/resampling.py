@@ -30,12 +30,11 @@ class Bundled:
 
 
 class Resampler:
-    def __init__(self, unit: Array | None, rows: int, weight: Array | None, seed: int) -> None:
+    def __init__(self, unit: Array | None, rows: int, seed: int) -> None:
         random = np.random.default_rng(seed)
         unit = np.arange(rows) if unit is None else np.unique(unit, return_inverse=True)[1]
         self.bundles = min(int(unit.max()) + 1, _BUNDLES)
         self._bundle = (random.permutation(int(unit.max()) + 1) % self.bundles)[unit]
-        self._weight = weight
         self._even_stake = self._shares(Field(np.ones(rows)))
         picks = random.integers(self.bundles, size=(_DRAWS, self.bundles))
         self._drawn = np.array([np.bincount(row, minlength=self.bundles) for row in picks], float)
@@ -62,22 +61,17 @@ class Resampler:
         """Each bundle's share of the stake, and the share of a typical row that has one."""
         squares = Field(stake.values**2, stake.cells).by_row()
         summed = self._summed(squares)
-        weighted = squares if self._weight is None else squares * self._weight
-        return summed / summed.sum(), float(weighted @ weighted / summed.sum() ** 2)
+        return summed / summed.sum(), float(squares @ squares / summed.sum() ** 2)
 
     def _summed(self, values: Array) -> Array:
-        weighted = values if self._weight is None else values * self._weight
-        return np.bincount(self._bundle, weighted, self.bundles)
+        return np.bincount(self._bundle, values, self.bundles)
 
 
 def loosest_unit(design: Design, measured: Measured, rows: int) -> tuple[Array | None, float]:
     """Each row's group or block of time, whichever the score varies more over, and by how much."""
     designs = [design]
     if design.group is not None and design.block is not None:
-        designs = [
-            Design(design.group, weight=design.weight),
-            Design(None, design.piece, design.block, design.weight),
-        ]
+        designs = [Design(design.group), Design(None, design.piece, design.block)]
     spreads = [judge(measured, each, rows, 0.95).spread for each in designs]
     variances = [spread.variance if spread else 0.0 for spread in spreads]
     loosest = designs[int(np.argmax(variances))]

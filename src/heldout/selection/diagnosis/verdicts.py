@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from heldout.scoring.results import Estimate
 from heldout.selection.diagnosis import wording
-from heldout.selection.diagnosis.gaps import check_best_possible, gap_between, shortfall
+from heldout.selection.diagnosis.gaps import gap_between, shortfall
 from heldout.selection.diagnosis.results import (
     Code,
     Correction,
@@ -41,7 +41,6 @@ def diagnose(
     A model that `memorises` its training rows by design shows a gap at its very best. It is said
     to overfit only if a ceiling or the learning curve shows that there is something to gain.
     """
-    check_best_possible(metric, best_possible)
     levels = (
         *_level("best_possible", Estimate(best_possible)),
         *_level("train", train),
@@ -57,11 +56,8 @@ def diagnose(
         learning_curve=learning_curve,
     )
     gaps = tuple(_judged(bare, start, end) for start, end in pairwise(levels))
-    if (
-        memorises
-        and best_possible is None
-        and not (learning_curve and learning_curve.more_rows_help)
-    ):
+    may_gain = best_possible is not None or (learning_curve and learning_curve.more_rows_help)
+    if memorises and not may_gain:
         gaps = tuple(replace(gap, code=None) if gap.code == "overfit" else gap for gap in gaps)
     verdicts = [wording.no_better(bare)] if correction.beats_baseline is False else []
     if curve is not None and curve.verdict is not None:

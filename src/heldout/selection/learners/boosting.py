@@ -1,6 +1,7 @@
 """Gradient boosting on histograms, stopped early on the fold's validation rows."""
 
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,10 @@ _CELL_COST, _LEAF_COST = 1e-9, 8e-5
 
 
 class _StopsInTime:
-    """Replaces scikit-learn's rule for stopping with one that also watches the clock."""
+    """Replaces scikit-learn's rule for stopping with one that also watches the clock.
+
+    The public ways, a warm start or a scorer, redo earlier rounds and take several times as long.
+    """
 
     clock: Clock
     n_iter_no_change: int
@@ -76,9 +80,7 @@ class Boosting:
         settings: list[Params] = [dict(zip(names, point, strict=True)) for point in points]
         losses = self._losses(shape)
         if not shape.classes:
-            settings = [
-                {**one, "loss": losses[at % len(losses)]} for at, one in enumerate(settings)
-            ]
+            settings = [one | {"loss": loss} for one, loss in zip(settings, cycle(losses))]
         return [{**one, "rate": max(one["rate"], _least_rate(shape, one))} for one in settings]
 
     def space(self, shape: Shape) -> Space:
@@ -126,11 +128,8 @@ def _stopped(
     for step, predictions in enumerate(stages(check.trees), 1):
         if step % (1 + step // 50) == 0 or step in wanted:
             point.see(step, predictor.finished(predictions))
-    train, validation = (
-        (-estimator.train_score_[1:]).tolist(),
-        (-estimator.validation_score_[1:]).tolist(),
-    )
-    del estimator._predictors[point.step :]
+    train, validation = -estimator.train_score_[1:], -estimator.validation_score_[1:]
+    del estimator._predictors[point.step :]  # Only the slower `staged_predict` can do without.
     curve = loss_curve("round", train, validation, point.step, point.milestones)
     return Fit(predictor, point.step, point.predictions, curve, None, cut_short, point.milestones)
 

@@ -15,25 +15,19 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 
 from heldout.errors import InputError, listed
 from heldout.selection.features import Views
-from heldout.selection.learners.base import Fit, FitJob, SeenClasses, Shape
-from heldout.selection.learners.hidden_splits import ROW_INDEX, TrainingRows, obeying
+from heldout.selection.learners.base import Fit, FitJob, SeenClasses
+from heldout.selection.learners.hidden_splits import ROW_INDEX, TrainingRows, inner_parts, obeying
 from heldout.selection.learners.linear import probabilities_of
 from heldout.selection.own import OwnModel
 from heldout.selection.problem import Array
 from heldout.selection.results import Params
-from heldout.selection.space import Space, actual
 from heldout.tables.labels import encode_labels
 from heldout.tables.target import Target
 
 Input = Literal["table", "text", "numbers"]
 
-_READ_COLUMNS = (
-    ColumnTransformer,
-    FunctionTransformer,
-    OneHotEncoder,
-    OrdinalEncoder,
-    TargetEncoder,
-)
+_ENCODERS = OneHotEncoder | OrdinalEncoder | TargetEncoder
+_READ_COLUMNS = ColumnTransformer | FunctionTransformer | _ENCODERS
 # LightGBM and XGBoost refuse these in a column's name.
 _AWKWARD = re.compile(r'[\[\]<>{}":,]')
 _DOUBT_OF_A_BARE_LABEL = 0.02
@@ -60,37 +54,21 @@ class EstimatorPredictor:
         )
 
 
-@dataclass(frozen=True)
-class OwnEstimator:
-    model: OwnModel
-    fingerprint: str
-
-    def portfolio(self, shape: Shape) -> list[Params]:
-        return [{}]
-
-    def space(self, shape: Shape) -> Space:
-        return self.model.searched
-
-    def fit(self, params: Params, job: FitJob) -> Fit:
-        train, seen = job.train, SeenClasses.of(job)
-        chosen = clone(actual(self.model.searched, params), safe=False)
-        estimator = clone(self.model.estimator).set_params(**chosen)
-        _check_kind(estimator, job)
-        parts = _parts(estimator)
-        for part in parts:
-            _prepare(part, job, seen)
-        reads = _input_of(estimator, parts, self.model.features)
-        resampled = any(
-            hasattr(part, "fit_resample") for part in parts if not hasattr(part, "steps")
-        )
-        estimator = obeying(
-            estimator, TrainingRows(train.structure, train.labels, job.seed, resampled)
-        )
-        index = pd.RangeIndex(len(train.labels), name=ROW_INDEX)
-        labels = pd.Series(seen.compact(train.labels), index, name=job.target.name)
-        estimator.fit(_given(train.views, reads).set_axis(index), labels)
-        _check_pickles(estimator)
-        return Fit(EstimatorPredictor(estimator, reads, seen))
+def fit_estimator(model: OwnModel, params: Params, job: FitJob) -> Fit:
+    train, seen = job.train, SeenClasses.of(job)
+    estimator = clone(model.estimator).set_params(**clone(params, safe=False))
+    _check_kind(estimator, job)
+    parts = [estimator, *inner_parts(estimator).values()]
+    for part in parts:
+        _prepare(part, job, seen)
+    reads = _input_of(estimator, parts, model.features)
+    resampled = any(hasattr(part, "fit_resample") for part in parts if not hasattr(part, "steps"))
+    estimator = obeying(estimator, TrainingRows(train.structure, train.labels, job.seed, resampled))
+    index = pd.RangeIndex(len(train.labels), name=ROW_INDEX)
+    labels = pd.Series(seen.compact(train.labels), index, name=job.target.name)
+    estimator.fit(_given(train.views, reads).set_axis(index), labels)
+    _check_pickles(estimator)
+    return Fit(EstimatorPredictor(estimator, reads, seen))
 
 
 def _check_kind(estimator: Any, job: FitJob) -> None:
@@ -108,11 +86,6 @@ def _check_pickles(estimator: Any) -> None:
         cloudpickle.dumps(estimator, buffer_callback=lambda array: None)  # Arrays are not copied.
     except Exception as error:
         raise InputError(f"Once fitted it cannot be pickled, and so not kept: {error}.") from error
-
-
-def _parts(estimator: Any) -> list[Any]:
-    inner = estimator.get_params(deep=True).values()
-    return [estimator, *(p for p in inner if hasattr(p, "get_params") and not isinstance(p, type))]
 
 
 def _prepare(part: Any, job: FitJob, seen: SeenClasses) -> None:

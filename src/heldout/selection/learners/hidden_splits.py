@@ -146,11 +146,8 @@ class _EncodesFromOtherRows(_StandIn):
         # A row that no fold holds, such as the earliest, is given the mean.
         values = np.resize(encoder.target_mean_, shaped.shape).astype(float)
         for fit, held in self._rows.folds(X, y, _fold_count(encoder.cv)):
-            inner = (
-                clone(encoder)
-                .set_params(target_type=encoder.target_type_)
-                .fit(take(X, fit), take(y, fit))
-            )
+            inner = clone(encoder).set_params(target_type=encoder.target_type_)
+            inner.fit(take(X, fit), take(y, fit))
             if np.shape(inner.target_mean_) == np.shape(encoder.target_mean_):
                 values[held] = inner.transform(take(X, held))
         shaped[:] = values
@@ -174,7 +171,7 @@ class _StacksForward(_StandIn):
 
 def obeying(estimator: Any, rows: TrainingRows) -> Any:
     """The estimator, with each part that splits its rows told how to."""
-    parts = {path: part for path, part in estimator.get_params(deep=True).items() if _is_part(part)}
+    parts = {path: part for path, part in inner_parts(estimator).items() if hasattr(part, "fit")}
     # Deepest first, since a stand-in's insides are harder to reach.
     for path in sorted(parts, key=lambda path: -path.count("__")):
         if (changed := _obeying(parts[path], rows)) is not parts[path]:
@@ -182,8 +179,10 @@ def obeying(estimator: Any, rows: TrainingRows) -> Any:
     return _obeying(estimator, rows)
 
 
-def _is_part(value: Any) -> bool:
-    return hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
+def inner_parts(estimator: Any) -> dict[str, Any]:
+    """All that has parameters of its own, at any depth, by its path."""
+    found = estimator.get_params(deep=True).items()
+    return {at: it for at, it in found if hasattr(it, "get_params") and not isinstance(it, type)}
 
 
 def _obeying(part: Any, rows: TrainingRows) -> Any:

@@ -39,11 +39,8 @@ class LinearInputs:
         scales *= _BESIDE_TEXT
         scales[views.features.word_effect_columns] = 0
         labels = job.train.labels
-        return cls(
-            scales,
-            curved,
-            [_contrast(one, labels) if text == "contrast" else None for one in views.words],
-        )
+        words = [_contrast(one, labels) if text == "contrast" else None for one in views.words]
+        return cls(scales, curved, words)
 
     def matrix(self, views: Views) -> Array | sparse.csr_array:
         dense = (views.curved if self.curved else views.dense) * self.scales
@@ -80,18 +77,14 @@ class Linear:
 
     def portfolio(self, shape: Shape) -> list[Params]:
         """With `text`, n-grams are read. Without it, one column sums up each text."""
-        plain: list[Params] = [
-            {"penalty": 3.0},
-            {"penalty": 10.0, "curved": True},
-            {"penalty": 0.01},
-        ]
+        plain: list[Params] = [{"penalty": 3.0}, {"penalty": 10.0, "curved": True}]
         if not shape.text_share:
-            return plain
+            return [*plain, {"penalty": 0.01}]
         points = [(1.0, "even"), (3.0, "even"), (0.3, "even")]
         if shape.classes:
             points = [(0.1, "even"), (0.3, "contrast"), (0.02, "even")]
         wordy: list[Params] = [{"penalty": penalty, "text": text} for penalty, text in points]
-        return wordy if shape.is_mostly_text else [*plain[:2], wordy[0]]
+        return wordy if shape.is_mostly_text else [*plain, wordy[0]]
 
     def space(self, shape: Shape) -> Space:
         if shape.is_mostly_text:

@@ -12,10 +12,10 @@ from heldout.selection.learners.base import Fit, FitJob, Sample, Shape
 from heldout.selection.learners.stopping_point import StoppingPoint, loss_curve
 from heldout.selection.problem import Array
 from heldout.selection.results import Params
-from heldout.selection.space import Choice, Range, Space, actual
+from heldout.selection.space import Choice, Range, Space
 from heldout.selection.training.network import Network, Trained
 from heldout.selection.training.perceptron import Perceptron
-from heldout.selection.training.rows import Rows
+from heldout.selection.training.steps import Rows
 
 _USUAL_EPOCHS = 30
 _SOFT_LIMIT = 4
@@ -32,24 +32,6 @@ class NetworkPredictor:
 
     def predict(self, views: Views) -> Array:
         return self.trained.predict(_inputs(views, self.curved))
-
-
-@dataclass(frozen=True)
-class OwnNetwork:
-    """A user's network, tried first as it was given."""
-
-    network: Network
-    searched: Space
-    fingerprint: str
-
-    def portfolio(self, shape: Shape) -> list[Params]:
-        return [{}]
-
-    def space(self, shape: Shape) -> Space:
-        return self.searched
-
-    def fit(self, params: Params, job: FitJob) -> Fit:
-        return _fit(self.network.with_params(actual(self.searched, params)), job, curved=False)
 
 
 class MultilayerPerceptron:
@@ -80,10 +62,10 @@ class MultilayerPerceptron:
         network = Perceptron(
             hidden=hidden, learning_rate=params["rate"], weight_decay=params["decay"]
         )
-        return _fit(network, job, params.get("curved", True))
+        return fit_network(network, job, params.get("curved", True))
 
 
-def _fit(network: Network, job: FitJob, curved: bool) -> Fit:
+def fit_network(network: Network, job: FitJob, curved: bool) -> Fit:
     check = job.check
     end = job.steps or min(network.epochs, _USUAL_EPOCHS)
     if check is None or job.to_the_end:

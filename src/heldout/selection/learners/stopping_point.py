@@ -22,9 +22,7 @@ class StoppingPoint:
     def __init__(self, check: Sample, absolute: bool = False, end: int | None = None) -> None:
         """`end` is the last step of a run to the end, whose milestones are kept."""
         self._labels, self._slices, self._absolute = check.labels, check.slices, absolute
-        self.milestone_steps = set(
-            np.geomspace(1, end, _MILESTONES).round().tolist() if end else ()
-        )
+        self.milestone_steps = set(np.geomspace(1, end, _MILESTONES).round()) if end else set()
         self.milestones: dict[int, Array] = {}
         self._best_elsewhere = np.full(SLICES, np.inf)
         self._best = math.inf
@@ -64,9 +62,8 @@ def stop_across_folds(
     )
     total = losses.sum(axis=0)
     elsewhere = (total - losses).argmin(axis=1)
-    return steps[total.argmin()], [
-        fold[steps[at]] for fold, at in zip(milestones, elsewhere, strict=True)
-    ]
+    predictions = [fold[steps[at]] for fold, at in zip(milestones, elsewhere, strict=True)]
+    return steps[total.argmin()], predictions
 
 
 def loss_curve(

@@ -10,11 +10,10 @@ import numpy as np
 from heldout.selection.training.losses import loss_and_slope
 from heldout.selection.training.monitor import Monitor
 from heldout.selection.training.results import Stopped
-from heldout.selection.training.rows import Floats, Labels, Rows
-from heldout.selection.training.steps import Forward, Steps, outputs_of
+from heldout.selection.training.steps import Floats, Forward, Labels, Rows, Steps, outputs_of
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Schedule:
     rate: float
     epochs: int

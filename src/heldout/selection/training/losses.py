@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.selection.training.rows import Floats, Labels
+from heldout.selection.training.steps import Floats, Labels
 
 # Smaller probabilities would become subnormal numbers, which slow a processor to a crawl.
 _LOWEST_LOGIT = -30.0

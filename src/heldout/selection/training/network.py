@@ -10,28 +10,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.errors import HeldoutError, InputError
+from heldout.errors import InputError
 from heldout.selection.training.loop import Schedule, is_past, mean_loss, run_epochs
 from heldout.selection.training.losses import constant_outputs, probabilities
 from heldout.selection.training.monitor import Monitor
 from heldout.selection.training.range_test import range_test
 from heldout.selection.training.results import RateCurve, TrainingCurve
-from heldout.selection.training.rows import Floats, Rows
-from heldout.selection.training.steps import Forward, Steps, outputs_of
+from heldout.selection.training.steps import Floats, Forward, Rows, Steps, outputs_of
 
 _USUAL_RATE = 0.003
 _PROBE_ROWS = 512
-
-
-class DivergedError(HeldoutError):
-    """The loss blew up before the run had weights worth keeping."""
-
-    def __init__(self, curve: TrainingCurve) -> None:
-        super().__init__(curve)
-        self.curve = curve
-
-    def __str__(self) -> str:
-        return f"Training diverged in epoch {len(self.curve.train)}. {self.curve.advice}"
 
 
 @dataclass(frozen=True)
@@ -82,10 +70,11 @@ class Network(ABC):
     patience: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("batch_size", "patience"):
-            if getattr(self, name) is not None:
-                require_count(name, getattr(self, name))
-        require_count("epochs", self.epochs)
+        for name in ("epochs", "batch_size", "patience"):
+            count = getattr(self, name)
+            is_left_open = count is None and name != "epochs"
+            if not is_left_open and not (isinstance(count, Integral) and int(count) >= 1):
+                raise InputError(f"{name} must be a whole number, 1 or more, not {count!r}.")
         rate, decay = self.learning_rate, self.weight_decay
         if rate is not None and not (isinstance(rate, Real) and 0 < rate < math.inf):
             raise InputError(f"learning_rate must be above 0, or None to find one, not {rate!r}.")
@@ -133,27 +122,15 @@ class Network(ABC):
         initial = max(mean_loss(steps, probe), _constant_loss(start.constant, train))
         patience = self.patience or min(max(400 // steps_an_epoch, 3), 10)
         monitor = Monitor(patience, rate, initial_loss=initial)
-        schedule = Schedule(
-            rate=rate,
-            epochs=self.epochs,
-            batch_size=batch_size,
-            seed=seed,
-            deadline=deadline,
-            rival=rival,
-        )
+        schedule = Schedule(rate, self.epochs, batch_size, seed, deadline, rival)
         lend = (lambda forward: watch(Predictor(forward, scale))) if watch else None
         best, ended = run_epochs(steps, train, stop, schedule, monitor, lend)
         if monitor.verdict() and tested is None and not is_past(deadline):
             tested = test_rates()
         curve = monitor.curve(ended, tested)
         if best is None or (stop is None and monitor.blew_up):
-            raise DivergedError(curve)
+            raise InputError(f"Training diverged in epoch {len(curve.train)}. {curve.advice}")
         return Trained(Predictor(best, scale), curve)
-
-
-def require_count(name: str, value: object) -> None:
-    if not isinstance(value, Integral) or value < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
 
 
 def _prepared(rows: Rows, scale: tuple[float, float] | None) -> Rows:

@@ -8,9 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from heldout.selection.training.losses import loss_and_slope
-from heldout.selection.training.network import Network, Start, require_count
-from heldout.selection.training.rows import Floats, Labels
-from heldout.selection.training.steps import Forward, Steps
+from heldout.selection.training.network import Network, Start
+from heldout.selection.training.steps import Floats, Forward, Labels, Steps
 
 _MOMENTUM, _SQUARES_KEPT, _EPSILON = 0.9, 0.99, 1e-8
 # Added to each gradient, so that a dead unit's moments do not decay into slow subnormal numbers.
@@ -20,11 +19,6 @@ _TINY = 1e-15
 @dataclass(frozen=True)
 class Perceptron(Network):
     hidden: Sequence[int] = (128,)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for units in self.hidden:
-            require_count("The units of a hidden layer", units)
 
     def start(self, start: Start) -> Steps:
         sizes = (start.inputs, *self.hidden, len(start.constant))
@@ -87,11 +81,8 @@ class PerceptronSteps:
         self._steps += 1
         self._descend(rate)
         # A short memory at first, so that the untrained weights are soon forgotten.
-        self._blend(
-            self._average.vector,
-            self.current.vector,
-            1 / min(self._steady_steps, 1 + self._steps / 5),
-        )
+        memory = min(self._steady_steps, 1 + self._steps / 5)
+        self._blend(self._average.vector, self.current.vector, 1 / memory)
         return loss
 
     def forward(self, features: Floats) -> Floats:

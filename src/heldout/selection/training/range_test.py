@@ -6,8 +6,7 @@ import numpy as np
 
 from heldout.selection.training.loop import batches, is_past, mean_loss
 from heldout.selection.training.results import RateCurve
-from heldout.selection.training.rows import Rows
-from heldout.selection.training.steps import Steps
+from heldout.selection.training.steps import Rows, Steps
 
 _RATES = np.geomspace(1e-5, 10, 73)
 _BLOW_UP = 4.0

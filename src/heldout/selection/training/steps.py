@@ -1,16 +1,42 @@
-"""The small interface between the training loop and whatever learns by steps."""
+"""What the training loop works with: rows, which are never test rows, and a model's steps."""
 
 from collections.abc import Callable
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from heldout.selection.training.rows import Floats, Labels
+from heldout.errors import RefusedError
+from heldout.parts import Part
 
+Floats = NDArray[np.float32]
+Labels = NDArray[Any]
+"""Class codes, or numbers for regression."""
 Forward = Callable[[Floats], Floats]
 """A logit for each class, or one column of predicted values."""
 
 _ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A dense, scaled matrix with its labels, and the part that each row is in."""
+
+    features: Floats
+    labels: Labels
+    parts: NDArray[np.uint8] | Part
+
+    def __post_init__(self) -> None:
+        if np.any(np.asarray(self.parts) == Part.TEST):
+            raise RefusedError(
+                "The training loop cannot be given test rows: rows that choose the stopping "
+                "point no longer give an honest score. Give it validation rows."
+            )
+        object.__setattr__(self, "features", np.ascontiguousarray(self.features, np.float32))
+
+    def __len__(self) -> int:
+        return len(self.labels)
 
 
 class Steps(Protocol):

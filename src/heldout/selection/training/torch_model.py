@@ -7,8 +7,7 @@ from typing import Any, Self
 
 from heldout.errors import InputError
 from heldout.selection.training.network import Network, Start, Trained
-from heldout.selection.training.rows import Rows
-from heldout.selection.training.steps import Steps
+from heldout.selection.training.steps import Rows, Steps
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,7 @@ class TorchModel(Network):
     def start(self, start: Start) -> Steps:
         from heldout.selection.training.torch_steps import TorchSteps
 
-        return TorchSteps(
-            lambda: self.build(start.inputs, len(start.constant), **self.settings),
-            start,
-            self.device,
-            self.optimizer,
-            self.weight_decay,
-        )
+        return TorchSteps(self, start)
 
     def fit(self, train: Rows, stop: Rows | None, classes: int, **limits: Any) -> Trained:
         from heldout.selection.training.torch_steps import own_random_numbers

@@ -12,8 +12,8 @@ import torch
 
 from heldout.errors import InputError
 from heldout.selection.training.network import Start
-from heldout.selection.training.rows import Floats, Labels
-from heldout.selection.training.steps import Forward
+from heldout.selection.training.steps import Floats, Forward, Labels
+from heldout.selection.training.torch_model import TorchModel
 
 _RANDOM_NUMBERS = RLock()
 
@@ -81,24 +81,17 @@ class Frozen:
 
 
 class TorchSteps:
-    def __init__(
-        self,
-        build: Callable[[], Any],
-        start: Start,
-        device: str,
-        optimizer: Callable[..., Any] | None,
-        weight_decay: float,
-    ) -> None:
+    def __init__(self, model: TorchModel, start: Start) -> None:
         torch.manual_seed(start.seed)
-        built = build()
+        built = model.build(start.inputs, len(start.constant), **model.settings)
         if not isinstance(built, torch.nn.Module):
             raise InputError(f"build must return a torch.nn.Module, not {type(built).__name__}.")
         # Layers made outside `build` would otherwise carry one fold's rows into the next.
-        place = device_named(device)
+        place = device_named(model.device)
         self._module = deepcopy(built).to(place)
         self._model = Frozen(self._module, len(start.constant), place)
-        self._optimizer = (optimizer or torch.optim.AdamW)(
-            self._module.parameters(), lr=1.0, weight_decay=weight_decay
+        self._optimizer = (model.optimizer or torch.optim.AdamW)(
+            self._module.parameters(), lr=1.0, weight_decay=model.weight_decay
         )
         # An optimiser may give some layers a multiple of the rate.
         self._multiples = [group["lr"] for group in self._optimizer.param_groups]
