@@ -24,10 +24,11 @@ def id_name(rows: Rows) -> str:
 
 
 def read_with_ids(
-    rows: Rows, data: Any, reading: ReadOptions, like: Sequence[Column] = ()
+    rows: Rows, data: Any, reading: ReadOptions, like: Sequence[Column], has_features: bool = False
 ) -> Table:
     ids = [id_name(rows)]
-    return read_table(with_index_as_column(data, ids), reading, like=like, as_text=ids)
+    data = with_index_as_column(data, ids)
+    return read_table(data, reading, like=like, as_text=ids, has_features=has_features)
 
 
 def shown_ids(rows: Rows, positions: Positions) -> pl.Series:

@@ -101,11 +101,11 @@ class Rows:
         added = [column for values in self._added for column in columns_of(values)]
         return {column.name: column for column in (*self.layout.columns, *added)}
 
-    @property
+    @cached_property
     def added_columns(self) -> list[str]:
         return list(self.columns)[len(self.layout.columns) :]
 
-    @property
+    @cached_property
     def features(self) -> list[str]:
         return self.roles.features(list(self.columns))
 

@@ -12,7 +12,6 @@ import polars as pl
 
 from heldout.display import legible
 from heldout.errors import InputError
-from heldout.results import Progress, no_progress
 from heldout.study.data.rows import IMAGE, IMAGE_FILE
 from heldout.study.storage.events import Batch
 from heldout.study.storage.files import Files
@@ -20,7 +19,6 @@ from heldout.tables.hashing import mix
 from heldout.tables.image_folder import read_image_folder
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table
-from heldout.tables.schema import Column
 from heldout.tables.storing import store_table
 from heldout.tables.table import Table
 
@@ -53,13 +51,11 @@ def open_source(
     data: Any,
     reading: ReadOptions,
     *,
-    like: tuple[Column, ...] = (),
-    ids: tuple[str | None, ...] = (),
-    groups: Sequence[str] = (),
-    times: Sequence[str] = (),
-    group_pattern: str | None = None,
-    progress: Progress = no_progress,
+    ids: tuple[str | None, ...],
+    group_pattern: str | None,
+    **hints: Any,
 ) -> Source:
+    """`hints` are those of `read_table`."""
     if folder := image_folder(data):
         # In the order of their paths, a row's number would tell its class.
         images = read_image_folder(folder, group_pattern).sort(IMAGE, IMAGE_FILE)
@@ -68,11 +64,7 @@ def open_source(
         raise InputError("--group-pattern reads the names of images. For a table, use --group.")
     as_text = [name for name in ids if name]
     data = with_index_as_column(data, as_text)
-    return Source(
-        read_table(
-            data, reading, like=like, as_text=as_text, groups=groups, times=times, progress=progress
-        )
-    )
+    return Source(read_table(data, reading, as_text=as_text, **hints))
 
 
 def with_index_as_column(data: Any, ids: Sequence[str]) -> Any:

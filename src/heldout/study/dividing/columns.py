@@ -56,7 +56,8 @@ def change_columns(
 
 def _new_values(rows: Rows, data: Any, reading: ReadOptions) -> tuple[pl.DataFrame, list[str]]:
     """A table's new columns, with a row for each of the study's. Added ones can be filled in."""
-    table = read_with_ids(rows, data, reading, [rows.columns[name] for name in rows.added_columns])
+    added = [rows.columns[name] for name in rows.added_columns]
+    table = read_with_ids(rows, data, reading, added, has_features=True)
     positions = find_rows(rows, table)
     given = [name for name in table.columns if name not in (id_name(rows), table.row_names)]
     first = {folded(column.name) for column in rows.layout.columns}
@@ -76,7 +77,7 @@ def _new_values(rows: Rows, data: Any, reading: ReadOptions) -> tuple[pl.DataFra
             )
         values = values.with_columns(held.fill_null(new).alias(name))
     notes = table.notes
-    if kept := [name for name in given if name not in names]:
+    if kept := [name for name in given if folded(name) in first]:
         notes.append(f"The study keeps its own {listed(kept)}.")
     if lacking := len(rows) - len(positions):
         notes.append(f"{lacking:,} rows are not in {table.name}, and get no values from it.")

@@ -46,6 +46,7 @@ class SplitRequest:
                 *as_names(self.arguments.get("time")),
                 *as_names(self.arguments.get("label_time")),
             ),
+            dropped=as_names(self.arguments.get("drop")),
             group_pattern=self.group_pattern,
             progress=progress,
         )

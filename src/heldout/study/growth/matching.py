@@ -113,7 +113,8 @@ def _by_content(
     """Each stored batch is compared in those of the first columns that both sides have."""
     batches, offered = rows.state.batches, _offered_before(rows, facts["content"])
     whole = [name for name in rows.columns if name != rows.roles.target]
-    lasting = [name for name in whole if name not in (rows.roles.label_time, *rows.added_columns)]
+    later = {rows.roles.label_time, *rows.added_columns}
+    lasting = [name for name in whole if name not in later]
     for lacking in dict.fromkeys(batch.lacking for batch in batches):
         columns = [name for name in lasting if name in table.columns and name not in lacking]
         ours, theirs = rows.contents, facts["content"]

@@ -114,7 +114,7 @@ def _checked(
             "treated as missing with: --accept missing-columns"
         )
     # Only what the model reads matters here: not the label, nor who the rows are about.
-    unread = [name for name in rows.columns if name not in fit.stored.columns]
+    unread = list(rows.columns.keys() - fit.stored.columns)
     return checked(store, rows, table, accept, ignored=unread)
 
 

@@ -47,7 +47,7 @@ def _features_for(model: Any, name: str, rows: Rows, positions: Positions) -> An
     fitted_on = [str(column) for column in getattr(model, "feature_names_in_", ())]
     # Some libraries make up names, or respell them. Those get the features in order.
     columns = fitted_on if fitted_on and set(fitted_on) <= set(rows.columns) else rows.features
-    if barred := [column for column in columns if column not in rows.features]:
+    if barred := sorted(set(columns) - set(rows.features)):
         raise InputError(
             f"{name} was fitted on {listed(barred)}, which the study does not give to models. "
             "Fit it on the columns of study.train()."

@@ -40,6 +40,7 @@ def record_of(store: Store) -> StudyRecord:
         target=setup.target,
         roles=setup.roles,
         options=setup.options,
+        two_sources=setup.two_sources,
         parts=summarise(rows, rows.parts),
         timeline=_timeline(rows) if setup.roles.time else None,
         audit=audit and replace(audit, findings=unblocked(audit.findings, state.accepted)),
