@@ -22,8 +22,8 @@ from heldout.splitting.structure import Structure
 from heldout.splitting.times import check_times, with_times
 from heldout.tables.arrays import factorize
 from heldout.tables.hashing import mix, row_hash
-from heldout.tables.labels import canonical_text
 from heldout.tables.names import col, cols
+from heldout.tables.parsing import canonical_text
 from heldout.tables.roles import Roles
 from heldout.tables.table import Table
 

@@ -6,7 +6,7 @@ some of the rows comes with a doubt: a test for any further cell that could over
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -16,80 +16,24 @@ from heldout.errors import InputError, listed
 from heldout.tables import doubts
 from heldout.tables.cells import BareNumbers, Source
 from heldout.tables.countries import CODES
-from heldout.tables.doubts import FRACTION, LONGEST_EXACT, Doubt
-from heldout.tables.options import ReadOptions
+from heldout.tables.doubts import FRACTION, LONGEST_EXACT
+from heldout.tables.guesses import Guess, Hints, text_guess
 from heldout.tables.parsing import MISSING, MISSING_AMONG_VALUES, as_text, parse_series
 from heldout.tables.schema import Column, Kind
-from heldout.tables.shortcuts import bare_numbers, plain_words
+from heldout.tables.shortcuts import quick_guesses
 from heldout.tables.spellings import MOST_STRAYS, Reading, best_readings
 
 _PLURALS = {"number": "numbers", "date": "dates", "boolean": "true or false"}
 
 
-@dataclass(frozen=True)
-class Guess:
-    column: Column
-    doubt: Doubt | None = None
-    note: str | None = None
-    rival: Column | None = None
-    """Fits the cells as well as `column` does, but gives `example` another value."""
-    example: tuple[int, str] = (0, "")
-    words: tuple[str, ...] = ()
-    """Words such as `none`, read as missing here though in text they would not be."""
-    bare: BareNumbers | None = None
-    has_fraction: bool = False
-    is_empty: bool = False
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What is known of a table beside its cells. `read_table` explains the names."""
-
-    options: ReadOptions
-    like: dict[str, Column]
-    """The columns whose kinds are settled already."""
-    groups: Sequence[str]
-    times: Sequence[str]
-    unused: Sequence[str]
-    """Those that no model will read."""
-
-
 def guess_kinds(cells: pl.DataFrame, source: Source, hints: Hints) -> dict[str, Guess]:
     texts = [column for column in cells if column.dtype == pl.String]
-    guesses = _plain_numbers(texts, hints)
-    guesses |= _plain_texts([column for column in texts if column.name not in guesses], hints)
+    guesses = quick_guesses(texts, hints)
     # A series named like a pattern, `^a$`, would match no column in its own methods.
     return {
         column.name: guesses.get(column.name)
         or _Guesser(column.name, source, hints).guess(column.alias("cell"))
         for column in cells
-    }
-
-
-def _plain_numbers(texts: list[pl.Series], hints: Hints) -> dict[str, Guess]:
-    options = hints.options
-    if options.date_format or options.decimal == ",":
-        return {}
-    due = {cells.name: Column(cells.name, "number", options.missing) for cells in texts}
-    kept = [cells for cells in texts if _is_plainly(due[cells.name], hints.like.get(cells.name))]
-    doubt = doubts.lost_unless((*MISSING, *options.missing))
-    return {
-        name: _number_guess(Guess(due[name], doubt), not bare.are_whole, bare)
-        for name, bare in bare_numbers(kept, options.missing).items()
-    }
-
-
-def _is_plainly(due: Column, like: Column | None) -> bool:
-    return like is None or (like.kind == due.kind and {*like.missing} <= {*due.missing})
-
-
-def _plain_texts(texts: list[pl.Series], hints: Hints) -> dict[str, Guess]:
-    missing = (*MISSING, *hints.options.missing)
-    due = {cells.name: Column(cells.name, "string", missing) for cells in texts}
-    kept = [cells for cells in texts if cells.name not in hints.like]
-    return {
-        name: _text_guess(due[name], is_ascii, pl.String())
-        for name, is_ascii in plain_words(kept, hints.options.missing).items()
     }
 
 
@@ -178,7 +122,7 @@ class _Guesser:
         """Text, though some of its cells may read as numbers or dates."""
         guess, others, at = self._string(cells), len(best.misfits), best.misfits[0]
         if others <= MOST_STRAYS:
-            guess = _doubting(guess, doubts.unseen(cells, pl.String()))
+            guess = guess.doubting(doubts.unseen(cells, pl.String()))
         if others > len(texts) / (3 if others <= MOST_STRAYS else 10):
             return guess
         return replace(
@@ -191,23 +135,23 @@ class _Guesser:
     def _identifiers(self, cells: pl.Series, texts: pl.Series) -> Guess:
         has_zeros = texts.str.contains(r"^0\d").any()
         note = f"{self.name!r} is read as text, since it has leading zeros." if has_zeros else None
-        return replace(_doubting(self._string(cells), doubts.fraction), note=note)
+        return replace(self._string(cells).doubting(doubts.fraction), note=note)
 
     def _string(self, cells: pl.Series) -> Guess:
         texts = _texts(cells)
         is_ascii = not texts.to_frame().select(doubts.is_not_plain(pl.first()).any()).item()
         missing = self.missing if self.like else (*MISSING, *self.missing)
         column = Column(self.name, "string", missing, key=bool(self.like and self.like.key))
-        guess = _text_guess(column, is_ascii, cells.dtype)
+        guess = text_guess(column, is_ascii, cells.dtype)
         if self.like or "NA" in self.missing:
             return guess
         is_code = parse_series(texts, guess.column).is_in(CODES)
         if (others := (~is_code).sum()) > MOST_STRAYS:
             return guess
         if is_code.sum() <= 3 * others:
-            return _doubting(guess, doubts.unseen(texts, cells.dtype))
+            return guess.doubting(doubts.unseen(texts, cells.dtype))
         codes = structs.replace(guess.column, missing=tuple(t for t in missing if t != "NA"))
-        return _doubting(replace(guess, column=codes), doubts.not_a_country)
+        return replace(guess, column=codes).doubting(doubts.not_a_country)
 
     def _stray_note(self, column: Column, strays: Sequence[str], first: int) -> str:
         return (
@@ -262,19 +206,4 @@ def _number(guess: Guess, texts: pl.Series, gaps: list[str]) -> Guess:
     bare = BareNumbers(not has_fraction, next(iter(gaps), None)) if is_bare else None
     if not guess.note and texts.cast(pl.Float64, strict=False).is_infinite().any():
         guess = replace(guess, note=f"Infinite values in {column.name!r} are read as missing.")
-    return _number_guess(guess, has_fraction, bare)
-
-
-def _number_guess(guess: Guess, has_fraction: bool, bare: BareNumbers | None) -> Guess:
-    of_whole = () if has_fraction else (doubts.too_long, doubts.leading_zero)
-    doubt = doubts.either(guess.doubt, *of_whole)
-    return replace(guess, doubt=doubt, has_fraction=has_fraction, bare=bare)
-
-
-def _text_guess(column: Column, is_ascii: bool, dtype: pl.DataType) -> Guess:
-    doubt = doubts.not_plain(dtype) if is_ascii else None
-    return Guess(structs.replace(column, plain=is_ascii), doubt)
-
-
-def _doubting(guess: Guess, doubt: Doubt) -> Guess:
-    return replace(guess, doubt=doubts.either(guess.doubt, doubt))
+    return guess.of_numbers(has_fraction, bare)

@@ -12,22 +12,7 @@ import polars as pl
 from heldout.errors import InputError, listed
 from heldout.tables.digests import file_digest
 
-SUFFIXES = frozenset(
-    {
-        ".avif",
-        ".bmp",
-        ".gif",
-        ".jfif",
-        ".jpeg",
-        ".jpg",
-        ".pgm",
-        ".png",
-        ".ppm",
-        ".tif",
-        ".tiff",
-        ".webp",
-    }
-)
+SUFFIXES = "avif bmp gif jfif jpeg jpg pgm png ppm tif tiff webp".split()  # noqa: SIM905
 # 1 January 2000: late enough for a ZIP archive to hold it.
 _TIMESTAMP = (946_684_800, 946_684_800)
 _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$')
@@ -104,7 +89,7 @@ def _image_files(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[
                 continue
             if entry.is_dir():
                 yield from _image_files(Path(entry), f"{prefix}{entry.name}/", above | {real})
-            elif Path(entry.name).suffix.lower() in SUFFIXES:
+            elif Path(entry.name).suffix[1:].lower() in SUFFIXES:
                 if not entry.is_file() or not entry.stat().st_size:
                     raise InputError(f"{entry.path} is empty or a broken link. Remove it.")
                 yield prefix + entry.name
@@ -113,7 +98,7 @@ def _image_files(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[
 def _check_names(folder: Path, files: list[str]) -> None:
     if not files:
         raise InputError(
-            f"{folder} holds no images ({', '.join(sorted(SUFFIXES))}). "
+            f"{folder} holds no images ({', '.join(SUFFIXES)}). "
             f"Put them in a subfolder for each class, such as {folder / 'cat' / '1.jpg'}."
         )
     if garbled := [file for file in files if re.search("[\ud800-\udfff]", file)]:

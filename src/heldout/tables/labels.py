@@ -11,6 +11,7 @@ from heldout.errors import InputError, listed, unknown_name
 from heldout.tables.arrays import as_series, factorize
 from heldout.tables.classes import class_positions, classification, constant_target
 from heldout.tables.coding import Codes, look_up, tally
+from heldout.tables.parsing import canonical_text
 from heldout.tables.roles import Task
 from heldout.tables.target import Target
 
@@ -63,18 +64,6 @@ def label_text(values: pl.Series) -> pl.Series:
     if values.dtype.is_integer():
         return values.cast(pl.String)
     return values.to_frame().select(canonical_text(pl.first(), values.dtype)).to_series()
-
-
-def canonical_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype.is_float():
-        return value.fill_nan(None).cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
-    if dtype == pl.Datetime:
-        stamp = value.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
-        return stamp.str.strip_suffix(" 00:00:00")
-    if dtype.is_integer() or dtype == pl.Boolean:
-        return value.cast(pl.String)
-    text = value.cast(pl.String).str.strip_chars().str.replace(r"^(-?\d+)\.0+$", "${1}")
-    return text.replace("", None)
 
 
 def _class_codes(codes: Codes, texts: list[str | None], target: Target) -> Codes:

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from heldout.tables.labels import canonical_text
 from heldout.tables.schema import Column, Kind
 
 DTYPES: dict[Kind, pl.DataType] = {
@@ -64,6 +63,19 @@ def as_text(cell: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype.is_float() or dtype == pl.Datetime:
         return canonical_text(cell, dtype)
     return cell.cast(pl.String)
+
+
+def canonical_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """The one spelling of a label or an id, in which 1, 1.0 and " 1" are the same."""
+    if dtype.is_float():
+        return value.fill_nan(None).cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
+    if dtype == pl.Datetime:
+        stamp = value.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+        return stamp.str.strip_suffix(" 00:00:00")
+    if dtype.is_integer() or dtype == pl.Boolean:
+        return value.cast(pl.String)
+    text = value.cast(pl.String).str.strip_chars().str.replace(r"^(-?\d+)\.0+$", "${1}")
+    return text.replace("", None)
 
 
 def _string(cell: pl.Expr, column: Column) -> pl.Expr:

@@ -11,7 +11,7 @@ from msgspec import structs
 from heldout.results import Progress
 from heldout.tables.cells import Cells
 from heldout.tables.doubts import Doubt
-from heldout.tables.guessing import Guess
+from heldout.tables.guesses import Guess
 from heldout.tables.parsing import DTYPES, parse
 from heldout.tables.schema import Column
 from heldout.tables.stacking import CELL, stacked, unstacked

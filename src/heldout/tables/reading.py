@@ -15,7 +15,7 @@ from heldout.results import Progress, no_progress
 from heldout.tables.cells import FrameCells, Source
 from heldout.tables.files import find_files, open_file
 from heldout.tables.frames import to_polars
-from heldout.tables.guessing import Hints
+from heldout.tables.guesses import Hints
 from heldout.tables.headers import column_names, numbered
 from heldout.tables.limits import check_width
 from heldout.tables.names import col, folded

@@ -1,13 +1,15 @@
-"""The commonest columns of text, plain numbers and plain words, told for all columns at once."""
+"""The commonest columns of text, plain numbers and plain words, guessed all at once."""
 
 from collections.abc import Sequence
 
 import polars as pl
 
+from heldout.tables import doubts
 from heldout.tables.cells import BareNumbers
 from heldout.tables.countries import CODES
-from heldout.tables.doubts import is_not_plain
-from heldout.tables.parsing import MISSING, MISSING_AMONG_VALUES
+from heldout.tables.guesses import Guess, Hints, text_guess
+from heldout.tables.parsing import MISSING, MISSING_AMONG_VALUES, parse
+from heldout.tables.schema import Column
 from heldout.tables.spellings import MOST_STRAYS
 from heldout.tables.stacking import CELL, counts, stacked
 
@@ -16,36 +18,63 @@ _SPREAD_ROWS = 32
 _WORD = r"^\p{L}\D*$|^[a-z_]+[ _-]?\d{1,7}$|^(?s:.{60}).*\p{L}{2}"
 _NO_WORDS = (*MISSING_AMONG_VALUES, "true", "false", "inf", "infinity")
 # Unlike 1.234, these cannot have a thousands separator.
-_SURE_FRACTION = r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$"
+_SURE_FRACTION = r"^-?(0[.,]\d+|\d+[.,](\d\d?|\d{4,}))$"
 _NOT_SURELY_WHOLE = r"^0\d|[.eE]|\d{16}"
 
 
-def bare_numbers(columns: Sequence[pl.Series], missing: Sequence[str]) -> dict[str, BareNumbers]:
-    """The columns in which each cell is missing, or a number that can be read in only one way."""
+def quick_guesses(columns: Sequence[pl.Series], hints: Hints) -> dict[str, Guess]:
+    """What a closer look would find, for the columns that need none."""
+    guesses: dict[str, Guess] = {}
+    options = hints.options
+    # With a format such as %Y%m%d, any numbers may be dates.
+    for decimal in "" if options.date_format else options.decimal or ".,":
+        unknown = [one for one in columns if one.name not in guesses]
+        numeric = [one for one in unknown if _allows_numbers(hints.like.get(one.name), hints)]
+        guesses |= _numbers(numeric, decimal, options.missing)
+    unknown = [one for one in columns if one.name not in guesses and one.name not in hints.like]
+    return guesses | _words(unknown, options.missing)
+
+
+def _allows_numbers(like: Column | None, hints: Hints) -> bool:
+    return not like or (like.kind == "number" and {*like.missing} <= {*hints.options.missing})
+
+
+def _numbers(columns: list[pl.Series], decimal: str, missing: tuple[str, ...]) -> dict[str, Guess]:
+    """Columns in which each cell is missing, or a number that can be read in only one way."""
     is_gap = CELL.is_in([*MISSING, *missing])
-    is_number = CELL.cast(pl.Float64, strict=False).is_finite() & ~is_gap
-    found = counts(columns, is_number, CELL.is_not_null() & ~is_gap)
-    numeric = [cells for cells in columns if 0 < found[cells.name][0] == found[cells.name][1]]
+    number = CELL.cast(pl.Float64, strict=False)
+    if decimal == ",":
+        number = parse(CELL, pl.String(), Column("", "number", decimal=decimal))
+    found = counts(columns, number.is_finite() & ~is_gap, CELL.is_not_null() & ~is_gap)
+    numeric = [one for one in columns if 0 < found[one.name][0] == found[one.name][1]]
     if not numeric:
         return {}
     # A column with no gap so far is likely to spell its first as the others do.
     gap = min(stacked(numeric).filter(is_gap).collect().to_series().mode(), default=None)
     sure = counts(_spread(numeric), CELL.str.contains(_SURE_FRACTION) & ~is_gap)
-    others = [cells for cells in numeric if not sure[cells.name][0]]
+    others = [one for one in numeric if not sure[one.name][0] and decimal == "."]
     odd = counts(others, CELL.str.contains(_NOT_SURELY_WHOLE) & ~is_gap)
-    return {name: BareNumbers(name in odd, gap) for name in sure if not any(odd.get(name, ()))}
+    doubt = doubts.lost_unless((*MISSING, *missing))
+    return {
+        name: Guess(Column(name, "number", missing, decimal=decimal), doubt).of_numbers(
+            fractions > 0, BareNumbers(not fractions, gap) if decimal == "." else None
+        )
+        for name, [fractions] in sure.items()
+        if fractions or odd.get(name) == [0]
+    }
 
 
-def plain_words(columns: Sequence[pl.Series], missing: Sequence[str]) -> dict[str, bool]:
-    """The columns with too many words to be numbers, dates or country codes; True if ASCII."""
+def _words(columns: list[pl.Series], missing: tuple[str, ...]) -> dict[str, Guess]:
+    """Columns with too many words to be numbers, dates or country codes."""
     text = CELL.str.strip_chars().str.head(100)
     is_other = text.is_in([*CODES, *missing]) | text.str.to_lowercase().is_in(_NO_WORDS)
     found = counts(_spread(columns), text.str.contains(_WORD) & ~is_other, text != "")
-    names = {
-        name for name, (words, filled) in found.items() if words > max(MOST_STRAYS, filled / 8)
+    wordy = {name for name, (words, cells) in found.items() if words > max(MOST_STRAYS, cells / 8)}
+    odd = counts([one for one in columns if one.name in wordy], doubts.is_not_plain(CELL))
+    return {
+        name: text_guess(Column(name, "string", (*MISSING, *missing)), not count, pl.String())
+        for name, [count] in odd.items()
     }
-    odd = counts([cells for cells in columns if cells.name in names], is_not_plain(CELL))
-    return {name: not count for name, [count] in odd.items()}
 
 
 def _spread(columns: Sequence[pl.Series]) -> list[pl.Series]:

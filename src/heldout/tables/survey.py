@@ -9,7 +9,8 @@ import polars as pl
 from heldout.errors import InputError, listed
 from heldout.results import Progress
 from heldout.tables.cells import Source
-from heldout.tables.guessing import Guess, Hints, guess_kinds
+from heldout.tables.guesses import Guess, Hints
+from heldout.tables.guessing import guess_kinds
 from heldout.tables.names import cols
 from heldout.tables.parsing import MISSING
 from heldout.tables.passes import Query, run_pass

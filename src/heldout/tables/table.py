@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from heldout.errors import InputError, unknown_name
 from heldout.results import Progress, no_progress
 from heldout.tables.cells import Cells, FrameCells, Source
-from heldout.tables.guessing import Guess
+from heldout.tables.guesses import Guess
 from heldout.tables.names import NameList, col, cols
 from heldout.tables.parsing import DTYPES, parse
 from heldout.tables.passes import Query, read_values, run_pass, schema_of

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import chardet
-
 from heldout.errors import InputError
 from heldout.tables.limits import MOST_ROW_BYTES
 from heldout.tables.paths import scratch_file
@@ -86,18 +84,20 @@ def _telling_bytes(path: Path) -> bytes:
     """The first cells that are not ASCII, once each. Digits and repeats mislead the detector."""
     with path.open("rb") as file:
         head = piece = file.read(_SAMPLE_BYTES)
-        if b"\0" in head:  # UTF-16, or no text at all.
+        if b"\0" in head or b"\x1b$" in head:  # UTF-16, ISO-2022, or no text at all.
             return head
         while piece and piece.isascii():
             piece = file.read(_SAMPLE_BYTES)
         cells = re.split(rb"[,;\t\r\n]", piece + file.readline(_SAMPLE_BYTES))
-    return b"".join(dict.fromkeys(cell + b"\n" for cell in cells if not cell.isascii())) or head
+    return b"".join(dict.fromkeys(cell + b"\n" for cell in cells if not cell.isascii()))
 
 
 def _detected(sample: bytes) -> str | None:
+    if not sample:
+        return "utf-8"
+    import chardet
+
     # UTF-7 and HZ are ruled out, since plain ASCII, such as base64, can look like them.
-    found = chardet.detect(
+    return chardet.detect(
         sample, prefer_superset=True, compat_names=False, exclude_encodings=("utf-7", "hz")
     )["encoding"]
-    # ASCII is reported as cp1252, which later batches and exports would outgrow.
-    return "utf-8" if found == "cp1252" and sample.isascii() else found

@@ -13,9 +13,9 @@ from msgspec import structs
 from heldout.errors import InputError, listed, unknown_name
 from heldout.tables.cells import FrameCells, Source, damaged
 from heldout.tables.headers import find_heading
-from heldout.tables.labels import canonical_text
 from heldout.tables.limits import MOST_SHEET_CELLS, MOST_UNPACKED_BYTES
 from heldout.tables.options import ReadOptions
+from heldout.tables.parsing import canonical_text
 from heldout.tables.schema import Layout
 
 _ROWS_SEEN = 500
