@@ -87,6 +87,11 @@ def test_drift_is_a_shift_and_not_a_change_of_scale(drift):
     assert found.columns == (drift.meta.output_name(),)
 
 
+def test_a_few_small_numbers_that_trend_are_not_normalised():
+    series = pl.DataFrame({"log": np.r_[np.linspace(-0.6, 0.2, 33), np.linspace(0.37, 0.47, 11)]})
+    assert not any(found.blocking for found in checked(series.tail(11), series.head(33)))
+
+
 def test_missing_and_extra_columns():
     found = checked(people(5, 1).rename({"wait": "delay"}).drop("y"))
     assert [(one.code, one.columns, one.blocking) for one in found] == [

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from sklearn import datasets
 
+import heldout
 from tests.auditing.tables import findings, honest, noise
 
 y = pl.col("y")
@@ -149,3 +150,23 @@ def test_an_exact_product_blocks_though_nothing_else_predicts():
 def test_a_year_that_predicts_alone_makes_no_formula():
     frame = honest().with_columns(year=1970.0 + pl.int_range(600) // 20)
     assert leaks(frame.with_columns(y=pl.col("year") + noise(frame))) == ()
+
+
+@pytest.mark.parametrize("seed", [11, 34, 36, 37])
+def test_a_lucky_split_of_the_irises_does_not_block(seed):
+    irises = datasets.load_iris(as_frame=True).frame
+    parts = heldout.split(irises, target="target", seed=seed)
+    sides = (irises.iloc[rows] for rows in (parts.train, parts.test, parts.validation))
+    assert leaks(list(sides), target="target") == ()
+
+
+def test_two_noisy_leaks_that_stand_in_for_each_other_block():
+    frame = honest()
+    (found,) = leaks(frame.with_columns(v=y + noise(frame, 0.6), w=y + noise(frame, 0.6, 2)))
+    assert (found.blocking, set(found.columns)) == (True, {"v", "w"})
+
+
+def test_earlier_years_of_a_slow_series_do_not_block():
+    rng = np.random.default_rng(0)
+    years = 12 * rng.normal(size=(400, 1)) + rng.normal(size=(400, 12)).cumsum(axis=1)
+    assert not any(found.blocking for found in leaks(pl.DataFrame(years), target="column_11"))

@@ -21,10 +21,11 @@ from heldout.similarity.links import free_text_columns
 # Errors are shares of the target's variance.
 _STRONG = 0.3
 _ALL_BUT_EXACT = 0.04
+_CLIFF = 2
 _LEAD_FOR_AMOUNTS, _LEAD_FOR_CLASSES = 0.01, 0.12
 _TELLING = 0.97
 _LEAST_FILLED, _FEWEST_FILLED = 0.2, 30
-_MOST_SINGLES = 2
+_ROWS_TO_JUDGE_A_PAIR = 200
 _MOST_SHUFFLED = 10
 _NEVER_BY_CHANCE = math.log(1e-12)
 
@@ -58,25 +59,28 @@ class Lineup:
 
     def suspects(self, usable: Sequence[str], bench: Bench) -> Iterator[Giveaway]:
         """The likeliest first. `bench` holds the model that reads the `usable` columns."""
-        names = set(usable)
-        singles = [single for single in self._singles if single.columns[0] in names]
+        singles = [one for one in self._singles if one.columns[0] not in self.inquiry.leaks]
         yield from (single for single in singles if single.certain)
         if formula := self._formula(usable, singles):
             yield formula
+        likeliest = [one for one in singles[:2] if one.error <= _STRONG]
+        yield from likeliest
+        if (leant_on := self._leant_on(singles, bench)) and leant_on.error > _STRONG:
+            yield leant_on
+        # In few rows, two honest measurements of one petal are now and then too good to be true.
+        strong = _STRONG if len(self.sample) >= _ROWS_TO_JUDGE_A_PAIR else _ALL_BUT_EXACT
+        if len(likeliest) == 2 and likeliest[1].error <= strong:
+            yield _together(likeliest)
+        if len(leading := _before_a_cliff(singles)) > 2:
+            yield _together(leading)
+        yield from [one for one in singles if one.one_sided][:1]
+
+    def _leant_on(self, singles: Sequence[Giveaway], bench: Bench) -> Giveaway | None:
         telling = {one.columns[0]: one for one in singles[:_MOST_SHUFFLED] if one.error < _TELLING}
         # The screen knows a text only as a whole, whereas the model reads its words.
         prose = free_text_columns(self.sample.frame)[:_MOST_SHUFFLED]
         telling |= {one.columns[0]: one for one in singles if one.columns[0] in prose}
-        likeliest = [one for one in singles[:_MOST_SINGLES] if one.error <= _STRONG]
-        yield from likeliest
-        if telling and (leant_on := telling[bench.leant_on(list(telling))]).error > _STRONG:
-            yield leant_on
-        strong = [single for single in singles if single.error <= _STRONG]
-        if len(strong) >= 2:
-            yield _together(strong[:2])
-        if len(exact := [one for one in strong if one.error <= _ALL_BUT_EXACT]) > 2:
-            yield _together(exact)
-        yield from [one for one in singles if one.one_sided][:1]
+        return telling[bench.leant_on(list(telling))] if telling else None
 
     @cached_property
     def _singles(self) -> list[Giveaway]:
@@ -177,6 +181,13 @@ class Lineup:
 
 def _is_monotonic(amounts: Floats) -> bool:
     return bool((np.diff(amounts) >= 0).all() or (np.diff(amounts) <= 0).all())
+
+
+def _before_a_cliff(singles: Sequence[Giveaway]) -> Sequence[Giveaway]:
+    """The all but exact columns, if the next is far weaker. Last years' values fade gradually."""
+    exact = [one for one in singles if one.error <= _ALL_BUT_EXACT]
+    following = singles[len(exact)].error if len(singles) > len(exact) else 1.0
+    return exact if exact and following >= _CLIFF * exact[-1].error else []
 
 
 def _together(singles: Sequence[Giveaway]) -> Giveaway:

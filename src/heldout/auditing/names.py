@@ -33,8 +33,8 @@ _CATEGORY = _ending_in(
 _PRODUCT = _ending_in("product", "")
 # These come in small numbers too, and may then be ordinary categories.
 _ORGANISATION = _ending_in(
-    "firm company hospital clinic school shop store farm",
-    "公司 企业 企業 医院 醫院 学校 學校 门店 門店",
+    "firm hospital clinic school shop store farm",
+    "企业 企業 医院 醫院 学校 學校 门店 門店",
 )
 _ID = _ending_in("id uid uuid key", "编号 編號")
 _ID_FIRST = re.compile(r"^id[\W_]+")

@@ -22,6 +22,7 @@ LEAST_GAP = 0.15
 # Miles, pounds, inches, feet, calories, square feet; months, hours, minutes, days, seconds.
 _UNITS = (1.609, 2.205, 2.54, 3.281, 4.184, 10.764, 12, 24, 60, 365, 3600)
 _FACTORS = np.array([*(10.0**power for power in range(1, 10)), *_UNITS])
+_MOST_SLACK = 0.35
 _LEAST_FACTOR = 1.5
 _WORTH_A_QUESTION = 3.5
 _BEYOND_GROWTH = 8
@@ -142,7 +143,9 @@ def _remapped(sides: _Sides) -> _Cause | None:
 
 def _normalised(raw: Floats, made: Floats, noise: float) -> bool:
     mean, spread = abs(made.mean()), made.std()
-    if mean <= 0.1 + 3 * noise and abs(spread - 1) <= 0.15 + 3 * noise:
+    # Without a cap, a few rows of any small numbers would pass for standardised ones.
+    slack = min(3 * noise, _MOST_SLACK)
+    if mean <= 0.1 + slack and abs(spread - 1) <= 0.15 + slack:
         to_the_digit = mean < 1e-3 and abs(spread - 1) < 1e-3 + 1 / len(made)
         return bool(to_the_digit or abs(raw.mean()) > 8 or not 0.25 < raw.std() < 4)
     within_one = made[0] >= -0.2 and made[-1] <= 1.2 and made[-1] - made[0] > 0.3
