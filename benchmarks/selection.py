@@ -203,7 +203,8 @@ def main() -> None:
     asked = parser.parse_args()
     if asked.run_flaml:
         name, folder, seconds = asked.run_flaml
-        return run_flaml(name, Path(folder), float(seconds))
+        run_flaml(name, Path(folder), float(seconds))
+        return
     real = [name for name in asked.tables if name in TABLES]
     large = [name for name in asked.tables if name not in TABLES]
     for tables, splits, usual, seconds in (
@@ -218,7 +219,6 @@ def main() -> None:
                 for name in tables
             }
             print_summary(results, jobs)
-    return None
 
 
 if __name__ == "__main__":

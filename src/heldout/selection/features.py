@@ -7,15 +7,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from heldout.selection.encoding import outcomes
 from heldout.selection.encoding.categories import UNKNOWN, Category
 from heldout.selection.encoding.numbers import Numbers, Reading, holds_numbers, readings_of
-from heldout.selection.encoding.outcomes import (
-    Learn,
-    cross_fitted,
-    outcome_columns,
-    rough_ridge,
-    shrunken_means,
-)
 from heldout.selection.encoding.source import Source
 from heldout.selection.encoding.strings import string_kind
 from heldout.selection.encoding.texts import Vocabulary
@@ -169,17 +163,17 @@ class Views:
         inputs = self.effect_inputs()
         return [inputs[key][1] @ weights for key, weights in self.features.effects.items()]
 
-    def effect_inputs(self) -> dict[tuple[str, str], tuple[Learn, sparse.csr_array]]:
+    def effect_inputs(self) -> dict[tuple[str, str], tuple[outcomes.Learn, sparse.csr_array]]:
         """The columns that are too wide for a tree, and how each is summed up."""
-        inputs: dict[tuple[str, str], tuple[Learn, sparse.csr_array]] = {}
+        inputs: dict[tuple[str, str], tuple[outcomes.Learn, sparse.csr_array]] = {}
         for category, codes in zip(self.features.categories, self._codes, strict=True):
             if len(category.levels) > _MANY_LEVELS:
                 rows = np.flatnonzero(codes != UNKNOWN)
                 cells = np.ones(len(rows), np.float32), (rows, codes[rows])
                 levels = sparse.csr_array(cells, (len(self), len(category.levels)))
-                inputs[category.column, "levels"] = shrunken_means, levels
+                inputs[category.column, "levels"] = outcomes.shrunken_means, levels
         for vocabulary, words in zip(self.features.texts, self.words, strict=True):
-            inputs[vocabulary.column, "words"] = rough_ridge, words
+            inputs[vocabulary.column, "words"] = outcomes.rough_ridge, words
         return inputs
 
 
@@ -195,9 +189,9 @@ def fit_features(
     views = Views(features, source, known_effects=(effects := []))
     inputs = views.effect_inputs()
     if inputs and (folds := inner_folds(structure, labels, _INNER_FOLDS, seed)):
-        outcomes = outcome_columns(labels, classes)
+        columns = outcomes.outcome_columns(labels, classes)
         for key, (learn, matrix) in inputs.items():
-            features.effects[key], values = cross_fitted(learn, matrix, outcomes, folds)
+            features.effects[key], values = outcomes.cross_fitted(learn, matrix, columns, folds)
             effects.append(values)
     if structure.time is not None:
         features.clocks = _clocks(views.trees[:, : len(features.numbers)], structure.time)

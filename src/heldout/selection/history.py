@@ -54,11 +54,8 @@ class History:
     @property
     def relevant(self) -> list[Tried]:
         """The trials of this search's learners, as these are now."""
-        return [
-            tried
-            for tried in self.all
-            if self._usable.get(tried.learner, "") == tried.trial.candidate.fingerprint
-        ]
+        usable = self._usable.items()
+        return [one for one in self.all if (one.learner, one.trial.candidate.fingerprint) in usable]
 
     @property
     def settled(self) -> list[Tried]:
@@ -109,9 +106,7 @@ class History:
         return [task for task in self.tasks(tried) if fit_key(task) not in self.fits]
 
     def _scored(self, trial: Trial, values: Array | None) -> Tried:
-        if values is None:
-            return Tried(trial)
-        return Tried(trial, values, self._scorer.rank(values))
+        return Tried(trial) if values is None else Tried(trial, values, self._scorer.rank(values))
 
 
 def fit_key(task: Task) -> tuple[bytes, int, int | None]:

@@ -74,7 +74,7 @@ class Planner:
         self, names: list[str], number: int, known: Sequence[Tried]
     ) -> Iterator[Candidate]:
         """In time order, a learner reads the time itself only if its best candidate does."""
-        for best in _to_retry(known) if self._shape.in_time else ():
+        for best in _trend_retries(known) if self._shape.in_time else ():
             if best.learner in names:
                 yield self._candidate(best.learner, NO_TREND | best.params)
         trendless = {name for name, best in _leaders(known).items() if ignores_trend(best)}
@@ -143,7 +143,7 @@ def _leaders(known: Sequence[Tried]) -> dict[str, Candidate]:
     return {one.learner: one for one in worst_first if one.fingerprint is None}
 
 
-def _to_retry(known: Sequence[Tried]) -> list[Candidate]:
+def _trend_retries(known: Sequence[Tried]) -> list[Candidate]:
     """Leaders worth trying without the trend: one to find out, and the rest if that helped."""
     best = _leaders(known)
     retried = {tried.learner for tried in known if ignores_trend(tried.trial.candidate)}

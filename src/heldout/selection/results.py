@@ -149,11 +149,8 @@ class Selection(Result, frozen=True, kw_only=True):
 
     def summary_blocks(self) -> list[Block]:
         """The few lines that `heldout run` has room for."""
-        blocks: list[Block] = [Heading("Model"), Grid([], self._facts())]
-        if self.explanation is not None:
-            verdicts = self.explanation.verdicts
-            blocks += [Line(f"{one.code}: {one.message} {one.next_step}") for one in verdicts]
-        return [*blocks, *map(Line, self.notes)]
+        verdicts = [one.line() for one in self.explanation.verdicts] if self.explanation else []
+        return [Heading("Model"), Grid([], self._facts()), *verdicts, *map(Line, self.notes)]
 
     def blocks(self) -> list[Block]:
         explanation = self.explanation.blocks() if self.explanation else []

@@ -58,6 +58,9 @@ class Verdict(Struct, frozen=True):
     message: Phrase
     next_step: Phrase
 
+    def line(self) -> Line:
+        return Line(f"{self.code}: {self.message} {self.next_step}")
+
 
 class LearningCurve(Struct, frozen=True, kw_only=True):
     """Scores of the same recipe fitted on more and more of the training rows."""
@@ -88,8 +91,8 @@ class Explanation(Result, frozen=True, kw_only=True):
         return next((level for level in self.levels if level.stage == stage), None)
 
     def blocks(self) -> list[Block]:
-        lines = [f"{v.code}: {v.message} {v.next_step}" for v in self.verdicts]
-        lines = lines or ["No gap between the scores points to a fault."]
+        lines = [verdict.line() for verdict in self.verdicts]
+        lines = lines or [Line("No gap between the scores points to a fault.")]
         if self.learning_curve is not None:
-            lines.append(str(self.learning_curve.message))
-        return [Heading("Diagnosis"), *map(Line, lines)]
+            lines.append(Line(self.learning_curve.message))
+        return [Heading("Diagnosis"), *lines]

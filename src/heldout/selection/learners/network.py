@@ -1,9 +1,9 @@
 """The perceptron and PyTorch modules as learners, over the one training loop."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -81,22 +81,12 @@ def fit_network(network: Network, job: FitJob, curved: bool) -> Fit:
 
     rival = job.rival
     if rival is not None and not job.classes:
-        rival = float(rival / job.train.labels.std()) ** 2
-    deadline = job.clock.deadline if job.clock.deadline < math.inf else None
-    trained = network.fit(
-        _rows(job.train, curved),
-        stop,
-        job.classes,
-        seed=job.seed,
-        deadline=deadline,
-        rival=rival,
-        watch=watch,
-    )
-    run = trained.curve
+        rival = float(rival / job.train.labels.std()) ** 2  # The loop's loss, from an RMSE.
+    limits: dict[str, Any] = {"seed": job.seed, "deadline": job.clock.deadline, "rival": rival}
+    trained = network.fit(_rows(job.train, curved), stop, job.classes, watch=watch, **limits)
+    run, predictor = trained.curve, NetworkPredictor(trained, curved)
     steps = run.best_epoch or len(run.train)
-    fit = Fit(
-        NetworkPredictor(trained, curved), steps, training=run, cut_short=run.stopped == "deadline"
-    )
+    fit = Fit(predictor, steps, training=run, cut_short=run.stopped == "deadline")
     if point is None:
         return fit
     curve = loss_curve("epoch", run.train, run.validation, steps, point.milestones)

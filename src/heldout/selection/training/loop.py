@@ -19,7 +19,7 @@ class Schedule:
     epochs: int
     batch_size: int
     seed: int = 0
-    deadline: float | None = None
+    deadline: float = math.inf
     """A reading of `time.monotonic`."""
     rival: float | None = None
     """A validation loss that the run must have a prospect of reaching."""
@@ -45,7 +45,7 @@ def run_epochs(
             after_epoch(steps.forward)
         if stop:
             break
-        if is_past(schedule.deadline):
+        if time.monotonic() >= schedule.deadline:
             return best, "deadline"
         if schedule.rival is not None and monitor.cannot_reach(schedule.rival):
             return best, "hopeless"
@@ -66,10 +66,6 @@ def batches(rows: Rows, size: int, random: np.random.Generator) -> Iterator[tupl
         yield rows.features.take(batch, axis=0), rows.labels.take(batch)
 
 
-def is_past(deadline: float | None) -> bool:
-    return deadline is not None and time.monotonic() >= deadline
-
-
 def _training_phase(
     steps: Steps, train: Rows, schedule: Schedule, random: np.random.Generator
 ) -> float:
@@ -77,6 +73,6 @@ def _training_phase(
     for features, labels in batches(train, schedule.batch_size, random):
         total += steps.step(features, labels, schedule.rate) * len(labels)
         seen += len(labels)
-        if not math.isfinite(total) or is_past(schedule.deadline):
+        if not math.isfinite(total) or time.monotonic() >= schedule.deadline:
             break
     return total / seen

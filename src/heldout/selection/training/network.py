@@ -1,6 +1,7 @@
 """What the perceptron and PyTorch modules share: their settings, and a fit on the one loop."""
 
 import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout.errors import InputError
-from heldout.selection.training.loop import Schedule, is_past, mean_loss, run_epochs
+from heldout.selection.training.loop import Schedule, mean_loss, run_epochs
 from heldout.selection.training.losses import constant_outputs, probabilities
 from heldout.selection.training.monitor import Monitor
 from heldout.selection.training.range_test import range_test
@@ -96,7 +97,7 @@ class Network(ABC):
         classes: int,
         *,
         seed: int = 0,
-        deadline: float | None = None,
+        deadline: float = math.inf,
         rival: float | None = None,
         watch: Callable[[Predictor], None] | None = None,
     ) -> Trained:
@@ -125,7 +126,7 @@ class Network(ABC):
         schedule = Schedule(rate, self.epochs, batch_size, seed, deadline, rival)
         lend = (lambda forward: watch(Predictor(forward, scale))) if watch else None
         best, ended = run_epochs(steps, train, stop, schedule, monitor, lend)
-        if monitor.verdict() and tested is None and not is_past(deadline):
+        if monitor.verdict() and tested is None and time.monotonic() < deadline:
             tested = test_rates()
         curve = monitor.curve(ended, tested)
         if best is None or (stop is None and monitor.blew_up):

@@ -1,10 +1,11 @@
 """The learning-rate range test: raise the rate batch by batch, and watch the training loss."""
 
+import time
 from itertools import chain, count
 
 import numpy as np
 
-from heldout.selection.training.loop import batches, is_past, mean_loss
+from heldout.selection.training.loop import batches, mean_loss
 from heldout.selection.training.results import RateCurve
 from heldout.selection.training.steps import Rows, Steps
 
@@ -14,7 +15,7 @@ _FALL_THAT_COUNTS = 0.01
 
 
 def range_test(
-    steps: Steps, train: Rows, probe: Rows, batch_size: int, seed: int, deadline: float | None
+    steps: Steps, train: Rows, probe: Rows, batch_size: int, seed: int, deadline: float
 ) -> RateCurve:
     """Spend a throw-away model on finding its learning rate.
 
@@ -33,14 +34,10 @@ def range_test(
             diverges_at = rate
             break
         losses.append(loss)
-        if is_past(deadline):
+        if time.monotonic() >= deadline:
             break
-    return RateCurve(
-        rates=tuple(_RATES[: len(losses)].tolist()),
-        losses=tuple(losses),
-        proposed=_midway_down(start, losses),
-        diverges_at=diverges_at,
-    )
+    rates, proposed = tuple(_RATES[: len(losses)].tolist()), _midway_down(start, losses)
+    return RateCurve(rates=rates, losses=tuple(losses), proposed=proposed, diverges_at=diverges_at)
 
 
 def _midway_down(start: float, losses: list[float]) -> float | None:
