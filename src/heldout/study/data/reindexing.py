@@ -10,6 +10,8 @@ from heldout.study.data.rows import IMAGE, Rows, columns_of
 from heldout.study.storage.events import Setup
 from heldout.tables.reading import read_table
 
+_MOST_CELLS_IN_MEMORY = 20_000_000
+
 
 def index_afresh(
     rows: Rows, setup: Setup, added: pl.DataFrame | None = None, progress: Progress = no_progress
@@ -18,8 +20,10 @@ def index_afresh(
     values = rows.values([name for name in rows.columns if added is None or name not in added])
     if added is not None:
         values = pl.concat([values, added.lazy()], how="horizontal")
-    schema = values.collect_schema()
-    features = setup.roles.features(schema.names())
+    names = values.collect_schema().names()
+    if len(rows) * len(names) <= _MOST_CELLS_IN_MEMORY:  # Each pass would parse them again.
+        values = values.collect().lazy()
+    features = setup.roles.features(names)
     table = read_table(values, like=(*rows.columns.values(), *columns_of(added)))
     linked = None
     if setup.near_duplicates:
