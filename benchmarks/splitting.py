@@ -1,12 +1,14 @@
 """Speed and balance of `heldout.split` and `heldout.Folds` beside scikit-learn and splitkit."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import splitkit
-from sklearn.model_selection import StratifiedGroupKFold, train_test_split
+from scipy import sparse
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, train_test_split
 from timing import best_seconds, print_table
 
 from heldout import Folds, split
@@ -26,7 +28,12 @@ def two_calls(rows, labels):
 
 def compared(job, ours, theirs, repeats=3, peer_repeats=1):
     ours, theirs = best_seconds(ours, repeats), best_seconds(theirs, peer_repeats)
-    return job, f"{1000 * ours:,.1f}", f"{1000 * theirs:,.1f}", f"{theirs / ours:.1f}x"
+    return (
+        job,
+        f"{1000 * ours:,.1f}",
+        f"{1000 * theirs:,.1f}",
+        f"{theirs / ours:.{1 if theirs > ours else 2}f}x",
+    )
 
 
 def holdout_of(job, labels, *repeats):
@@ -40,8 +47,6 @@ def speed():
     codes = random.choice(5, 10_000_000, p=SHARES)
     y, group = codes[:1_000_000], random.integers(0, 100_000, 1_000_000)
     X = random.normal(size=(len(y), 10))
-    frame = pd.DataFrame(X[:1000]).add_prefix("x").assign(y=codes[:1000])
-    polars = pl.DataFrame(frame.to_dict("list"))
     rows = [
         holdout_of("three-way split, 10M integers", codes),
         holdout_of("three-way split, 10M strings (NumPy)", NAMES[codes]),
@@ -53,16 +58,39 @@ def speed():
         ),
         holdout_of("three-way split, 1,000 labels", codes[:1000], 50, 50),
     ]
-    for kind, table in (("pandas", frame), ("Polars", polars)):
-        rows.append(
-            compared(
-                f"three-way split, 1,000 x 11 {kind} frame (heldout also looks for copies)",
-                lambda table=table: split(table, target="y"),
-                lambda table=table: two_calls(table, table["y"]),
-                *(50, 50),
-            )
-        )
     print_table(["Job", "heldout (ms)", "scikit-learn (ms)", "Ratio"], rows)
+
+
+def tables():
+    """heldout hashes every cell to find copies, where scikit-learn looks only at the labels."""
+    random = np.random.default_rng(0)
+
+    def frame(rows, columns):
+        return pd.DataFrame(random.normal(size=(rows, columns))).add_prefix("x")
+
+    shapes = {
+        "1,000 x 10, pandas": frame(1000, 10),
+        "1,000 x 10, Polars": pl.DataFrame(frame(1000, 10).to_dict("list")),
+        "10,000 x 13 with text, pandas": frame(10_000, 12).assign(pet=random.choice(NAMES, 10_000)),
+        "100,000 x 30, NumPy": random.normal(size=(100_000, 30)),
+        "100,000 x 30, NumPy, 32-bit": random.standard_normal((100_000, 30), np.float32),
+        "2,000 x 1,000, pandas": frame(2000, 1000),
+        "20,000 x 30,000, sparse": sparse.random(20_000, 30_000, 0.002, "csr", rng=random),
+    }
+    rows = []
+    for shape, X in shapes.items():
+        y = random.choice(5, X.shape[0], p=SHARES)
+        holdouts = partial(split, X, target=y), partial(two_calls, X, y)
+        folds = (
+            partial(all_folds, it, X, y) for it in (Folds(5), StratifiedKFold(5, shuffle=True))
+        )
+        rows.append([*compared(shape, *holdouts, 10, 10), *compared(shape, *folds, 10, 10)[1:]])
+    header = ["`split` (ms)", "two `train_test_split` (ms)", "Ratio"]
+    print_table(["Table", *header, "`Folds` (ms)", "`StratifiedKFold` (ms)", "Ratio"], rows)
+
+
+def all_folds(splitter, X, y):
+    return list(splitter.split(X, y))
 
 
 def grouped_rows(groups, skew, pure, seed):
@@ -111,4 +139,5 @@ def balance():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     speed()
+    tables()
     balance()

@@ -131,7 +131,7 @@ def test_plan_for_a_study(cli, table):
 
 def test_a_report_is_written(cli, table, tmp_path):
     assert scored(cli, "--probability", "new", "--report", "r.md", "--lang", "en").code == 0
-    assert "ROC AUC" in (tmp_path / "r.md").read_text()
+    assert "ROC AUC" in (tmp_path / "r.md").read_text(encoding="utf-8")
 
 
 def test_columns_found_by_themselves_are_named(cli, table, tmp_path):

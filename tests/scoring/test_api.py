@@ -266,6 +266,7 @@ def test_two_spellings_of_one_class_are_merged_with_a_note():
     result = score(["Yes", "yes", "yes", "no"] * 10, ["yes", "yes", "no", "no"] * 10)
     assert (result.classes, result.metrics["accuracy"].value) == (("Yes", "no"), 0.75)
     assert "count as one class" in result.notes[0]
+    assert score(["Yes", "yes"], ["yes", "no"]).metrics["accuracy"].value == 0.5
     with pytest.raises(InputError, match="tells apart"):
         score(["Yes", "yes", "no"], ["Yes", "yes", "no"], positive="yes")
 

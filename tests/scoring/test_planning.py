@@ -106,9 +106,7 @@ def test_a_validation_score_foretells_the_tests_margin():
 def test_the_margin_of_time_ordered_rows_is_a_best_case_until_it_is_measured():
     assert "best case" in expected_margin(NUMBERS, 2000, timed=True).message
     validation = score(*regression(), time=np.arange(400))
-    assert (
-        "best case" not in expected_margin(NUMBERS, 2000, timed=True, validation=validation).message
-    )
+    assert "best case" not in str(plan_for_test(NUMBERS, 2000, timed=True, validation=validation))
 
 
 def test_a_planned_margin_stays_within_what_a_share_can_have():

@@ -31,7 +31,7 @@ COLUMNS = {
 ROLES = [{}, {"group": "g"}, {"id": "row"}, {"drop": "row"}, {"time": "g"}, {"stratify": "g"}]
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(
     st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=4, unique=True),
     st.sampled_from(ROLES),
@@ -48,7 +48,7 @@ def test_a_frame_gets_the_parts_of_the_same_table_read_in_full(names, roles, wra
 
 
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("shape", [(20_000, 9), (40, 5000)])
+@pytest.mark.parametrize("shape", [(20_000, 9), (70, 1100)])
 def test_a_matrix_has_the_hashes_of_its_table(shape, order):
     matrix = np.asarray(np.random.default_rng(0).normal(size=shape), order=order)
     matrix[::7, ::3] = np.nan

@@ -119,12 +119,12 @@ def labels_of(
 def _case_matters(seen: list[str], predicted: Sequence[pl.Series], named: list[str]) -> bool:
     """Whether labels such as `AA` and `Aa` are two classes, not two spellings of one.
 
-    They are if the model knows both, or if there would otherwise be a single class.
+    They are if the model knows both, or if three of them would otherwise be the only class.
     """
     if (kinds := len(set(map(folded, seen)))) == len(seen):
         return False
     known = set(named).union(*map(texts_of, predicted)).intersection(seen)
-    return kinds == 1 or len(set(map(folded, known))) < len(known)
+    return (kinds == 1 and len(seen) > 2) or len(set(map(folded, known))) < len(known)
 
 
 def _as_spelt(name: str, task: Task, classes: tuple[str, ...], positive: object) -> Target:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from heldout.phrases import Phrase, number, say
 from heldout.scoring.catalogue import METRICS, display_name
@@ -19,61 +20,32 @@ ASSUMED_SCORE = 0.8
 def expected_margin(
     target: Target,
     rows: int,
-    class_counts: Sequence[int] = (),
+    counts: Sequence[int] = (),
     groups: int | None = None,
     *,
     timed: bool = False,
-    validation: Score | None = None,
-    confidence: float = 0.95,
 ) -> Margin:
     """The margin of a test part, from its size alone and never from its labels.
 
-    `class_counts` are the part's rows in each of `target.classes`. A `validation` score is scaled
-    to the part's size. Without one, a score of 0.8 is assumed, and a group counts as one row;
-    if the rows are `timed`, the message says that this is a best case.
+    `counts` are the part's rows in each of `target.classes`. A score of 0.8 is assumed, and a group
+    counts as one row. If the rows are `timed`, the message says that this is a best case.
     """
-    counts = [int(count) for count in class_counts]
-    rows, groups = int(rows), None if groups is None else int(groups)
-    scaled = validation and _scaled(validation, rows, counts, groups, confidence)
-    metric, margin = scaled or _assumed(target, rows, counts, groups, confidence)
-    relative = _is_loss(metric)
-    shortage = _shortage(target, rows, counts, groups)
-    limit = SMALL_WIDE_MARGIN if relative or metric in ("r2", "mcc") else SMALL_MARGIN
-    message = _described(metric, margin or 0.0, rows, groups)
-    if timed and not scaled:
-        message = say(
-            "{margin} That is the best case: errors that drift over time can widen it many times.",
-            margin=message,
-        )
-    return Margin(
-        metric=metric,
-        margin=margin,
-        relative=relative,
-        small=shortage is not None or margin is None or margin > limit,
-        message=shortage or message,
-    )
+    return _Test(target, rows, list(map(int, counts)), groups, timed).margin(None, 0.95)
 
 
 def plan_for_test(
     target: Target,
     rows: int,
-    class_counts: Sequence[int] = (),
+    counts: Sequence[int] = (),
     groups: int | None = None,
     *,
     timed: bool = False,
     validation: Score | None = None,
     confidence: float = 0.95,
 ) -> Plan:
-    """`expected_margin`, as a result to show."""
-    found = expected_margin(
-        target,
-        rows,
-        class_counts,
-        groups,
-        timed=timed,
-        validation=validation,
-        confidence=confidence,
-    )
+    """The expected margin as a result to show, scaled from a `validation` score if there is one."""
+    test = _Test(target, rows, list(map(int, counts)), groups, timed)
+    found = test.margin(validation, confidence)
     known = validation.metrics.get(found.metric) if validation else None
     expected = known.value if known and known.low is not None else None
     notes = [found.message]
@@ -83,16 +55,16 @@ def plan_for_test(
         notes.append(
             say("That is too small a test to tell much. Add rows, or give it more with --sizes.")
         )
-    positive = target.positive if len(class_counts) else None
+    positive = target.positive if len(counts) else None
     return Plan(
         metric=found.metric,
         confidence=confidence,
         expected=expected,
         margin=found.margin,
         relative=found.relative,
-        rows=int(rows),
-        positives=None if positive is None else int(class_counts[target.classes.index(positive)]),
-        groups=None if groups is None else int(groups),
+        rows=rows,
+        positives=None if positive is None else test.counts[target.classes.index(positive)],
+        groups=groups,
         notes=notes,
     )
 
@@ -101,56 +73,78 @@ def _is_loss(metric: str) -> bool:
     return metric in METRICS and not METRICS[metric].higher_is_better
 
 
-def _assumed(
-    target: Target, rows: int, counts: list[int], groups: int | None, confidence: float
-) -> tuple[str, float | None]:
-    metric = "rmse" if target.task == "regression" else "accuracy"
-    if target.task == "binary" and counts and min(counts) < rows / 4:
-        rare_is_positive = target.classes[counts.index(min(counts))] == target.positive
-        metric, rows = "recall" if rare_is_positive else "balanced_accuracy", min(counts)
-        # Balanced accuracy moves by half of what the rare class's recall does.
-        rows *= 1 if rare_is_positive else 4
-    units = min(rows, groups or rows)
-    if units < 2:
-        return metric, None
-    point = student_point(confidence, units - 1)
-    if metric == "rmse":
-        return metric, point / math.sqrt(2 * units)
-    low, high = wilson(ASSUMED_SCORE, point**2 / units)
-    return metric, (high - low) / 2
+@dataclass(frozen=True)
+class _Test:
+    target: Target
+    rows: int
+    counts: list[int]
+    groups: int | None
+    timed: bool
 
+    def margin(self, validation: Score | None, confidence: float) -> Margin:
+        scaled = validation and self._scaled(validation, confidence)
+        metric, margin = scaled or self._assumed(confidence)
+        relative, shortage = _is_loss(metric), self._shortage()
+        limit = SMALL_WIDE_MARGIN if relative or metric in ("r2", "mcc") else SMALL_MARGIN
+        small = shortage is not None or margin is None or margin > limit
+        message = _described(metric, margin or 0.0, self.rows, self.groups)
+        if self.timed and not scaled:
+            message = say(
+                "{margin} That is the best case: errors that drift over time can widen it many "
+                "times.",
+                margin=message,
+            )
+        message = shortage or message
+        return Margin(metric=metric, margin=margin, relative=relative, small=small, message=message)
 
-def _scaled(
-    validation: Score, rows: int, counts: list[int], groups: int | None, confidence: float
-) -> tuple[str, float | None] | None:
-    """A margin shrinks with the root of whatever is scarce: groups, rare rows, or rows."""
-    known = validation.metrics[validation.headline]
-    if known.value is None or known.low is None or known.high is None:
+    def _rarest(self) -> tuple[str, int]:
+        return self.target.classes[self.counts.index(min(self.counts))], min(self.counts)
+
+    def _assumed(self, confidence: float) -> tuple[str, float | None]:
+        metric, rows = "rmse" if self.target.task == "regression" else "accuracy", self.rows
+        if self.target.task == "binary" and self.counts and min(self.counts) < rows / 4:
+            label, rare = self._rarest()
+            # Balanced accuracy moves by half of what the rare class's recall does.
+            is_positive = label == self.target.positive
+            metric, rows = ("recall", rare) if is_positive else ("balanced_accuracy", 4 * rare)
+        units = min(rows, self.groups or rows)
+        if units < 2:
+            return metric, None
+        point = student_point(confidence, units - 1)
+        if metric == "rmse":
+            return metric, point / math.sqrt(2 * units)
+        low, high = wilson(ASSUMED_SCORE, point**2 / units)
+        return metric, (high - low) / 2
+
+    def _scaled(self, validation: Score, confidence: float) -> tuple[str, float | None] | None:
+        """A margin shrinks with the root of whatever is scarce: groups, rare rows, or rows."""
+        metric, known = validation.headline, validation.metrics[validation.headline]
+        if known.value is None or known.low is None or known.high is None:
+            return None
+        then, now = validation.rows, self.rows
+        if self.groups is not None and validation.unit.startswith("group"):
+            then, now = validation.units, self.groups
+        elif validation.task == "binary" and validation.skewed and self.counts:
+            then, now = min(validation.class_rows), min(self.counts)
+        if now < 2:
+            return metric, None
+        error = (known.high - known.low) / 2 / student_point(validation.confidence, then - 1)
+        margin = error * math.sqrt(then / now) * student_point(confidence, now - 1)
+        return metric, margin / known.value if _is_loss(metric) else margin
+
+    def _shortage(self) -> Phrase | None:
+        if self.counts and min(self.counts) < (FEWEST if self.target.task == "binary" else 1):
+            label, count = self._rarest()
+            return say(
+                "The test part has too few rows of class {label} to tell much about it: {count}.",
+                label=label,
+                count=count,
+            )
+        if self.groups is not None and self.groups < FEWEST:
+            return say("The test part has too few groups to tell much: {count}.", count=self.groups)
+        if self.rows < FEWEST:
+            return say("The test part has too few rows to tell much: {count}.", count=self.rows)
         return None
-    then, now = validation.rows, rows
-    if groups is not None and validation.unit.startswith("group"):
-        then, now = validation.units, groups
-    elif validation.task == "binary" and validation.skewed and counts:
-        then, now = min(validation.class_rows), min(counts)
-    if now < 2:
-        return validation.headline, None
-    error = (known.high - known.low) / 2 / student_point(validation.confidence, then - 1)
-    margin = error * math.sqrt(then / now) * student_point(confidence, now - 1)
-    return validation.headline, margin / known.value if _is_loss(validation.headline) else margin
-
-
-def _shortage(target: Target, rows: int, counts: list[int], groups: int | None) -> Phrase | None:
-    if counts and min(counts) < (FEWEST if target.task == "binary" else 1):
-        return say(
-            "The test part has too few rows of class {label} to tell much about it: {count}.",
-            label=target.classes[counts.index(min(counts))],
-            count=min(counts),
-        )
-    if groups is not None and groups < FEWEST:
-        return say("The test part has too few groups to tell much: {count}.", count=groups)
-    if rows < FEWEST:
-        return say("The test part has too few rows to tell much: {count}.", count=rows)
-    return None
 
 
 def _described(metric: str, margin: float, rows: int, groups: int | None) -> Phrase:

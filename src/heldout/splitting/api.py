@@ -1,7 +1,8 @@
 """`heldout.split`: a holdout of a table or of arrays, with no study and no seal."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,12 @@ from heldout.splitting.role_arrays import (
     with_group_arrays,
     with_time_arrays,
 )
-from heldout.splitting.role_columns import Pointers, as_pointers, as_table, open_table
+from heldout.splitting.role_columns import Given
 from heldout.splitting.structure import Structure
 from heldout.splitting.tables import TableSplit, split_table, without_row_names
 from heldout.tables.labels import read_labels
-from heldout.tables.options import GUESS, ReadOptions
-from heldout.tables.roles import Roles, Task, as_names
+from heldout.tables.options import ReadOptions
+from heldout.tables.roles import Roles, Task
 from heldout.tables.table import Table
 
 
@@ -88,85 +89,79 @@ def split(
     options = SplitOptions(
         sizes=parse_sizes(sizes), seed=seed, duplicates=duplicates, validation_from=validation_from
     )
-    given = {"target": target, "group": group, "time": time}
-    given |= {"label_time": label_time, "stratify": stratify}
-    dropped = as_pointers(drop)
-    if data is None or _is_no_table(data):
-        if near_duplicates or test_data is not None or id is not None or dropped:
-            raise InputError("id, drop, near_duplicates and test_data need a table to be given.")
-        arrays = {role: columns_of(values, role) for role, values in given.items()}
-        structure = _structure_of_rows(data, arrays, known_groups, duplicates)
-        structure = with_time_arrays(
-            structure, arrays["time"], arrays["label_time"], horizon, embargo, arrays["target"]
-        )
-        return _parts(_split_arrays(structure, arrays, options, task, positive))
-
-    id = None if id is None else str(id)
-    data, pointers, unread = as_table(data, given, id), None, None
     told = Roles(
-        id=id,
+        id=None if id is None else str(id),
         known_groups=known_groups,
         horizon=duration_text(horizon),
         embargo=duration_text(embargo),
     )
-    if not (near_duplicates or reading or test_data is not None) and (frame := Frame.of(data)):
-        pointers = Pointers.of(given, dropped, frame)
-        labels = pointers.bare_labels(frame) if told == Roles() else None
-        if labels is not None and (keys := frame.hashes([labels.name])) is not None:
-            arrays = {"target": [labels], "stratify": []}
-            return _parts(_split_arrays(Structure(keys), arrays, options, task, positive))
-        if (named := {*pointers.named(frame.columns), *as_names(id)}) <= set(frame.columns):
-            # With an id, a row's contents serve only to find its copies.
-            data, unread = frame.set_aside(named, exact=id is None)
+    values = {"target": target, "group": group, "time": time}
+    given = Given(values | {"label_time": label_time, "stratify": stratify}, drop, told, reading)
+    job = _Job(given, options, task, positive)
+    # A sparse matrix is no table, nor is an array with a picture or a sequence for each row.
+    if data is not None and not hasattr(data, "tocsr") and len(getattr(data, "shape", ())) <= 2:
+        return job.split_table(given.as_table(data), test_data, near_duplicates)
+    if near_duplicates or test_data is not None or id is not None or given.dropped:
+        raise InputError("id, drop, near_duplicates and test_data need a table to be given.")
+    return job.split_arrays(data)
 
-    read = partial(open_table, given=given, reading=reading or GUESS, id=id, dropped=dropped)
-    table, second = read(data), None
-    pointers = pointers or Pointers.of(given, dropped, table)
-    if test_data is not None:
-        if pointers.arrays:
+
+@dataclass(frozen=True)
+class _Job:
+    given: Given
+    options: SplitOptions
+    task: Task | None
+    positive: object
+
+    def split_arrays(self, data: Any) -> Parts:
+        told = self.given.told
+        arrays = {role: columns_of(values, role) for role, values in self.given.values.items()}
+        labels, groups, time = arrays["target"], arrays["group"], arrays["time"]
+        rows = common_length(chain(*arrays.values()), None if data is None else data.shape[0])
+        keyed = needs_keys(groups, told.known_groups, time)
+        structure = structure_of_contents(data, labels, [], self.options.duplicates, keyed)
+        structure = with_group_arrays(structure or Structure.plain(rows), groups, told.known_groups)
+        structure = with_time_arrays(
+            structure, time, arrays["label_time"], told.horizon, told.embargo, labels
+        )
+        return self._split(structure, labels, arrays["stratify"])
+
+    def split_table(self, data: Any, test_data: Any, near_duplicates: bool) -> Parts:
+        given, pointers, unread = self.given, None, None
+        reads_all = near_duplicates or test_data is not None or given.reading is not None
+        if not reads_all and (frame := Frame.of(data)):
+            pointers = given.pointers(frame)
+            labels = pointers.bare_labels(frame)
+            if labels is not None and (keys := frame.hashes([labels.name])) is not None:
+                return self._split(Structure(keys), [labels], [])
+            data, unread, pointers = pointers.narrowed(frame)
+        table = given.read(data)
+        pointers = pointers or given.pointers(table)
+        if test_data is not None and pointers.arrays:
             raise InputError("With test_data, name columns that both tables have; give no arrays.")
-        second = read(as_table(test_data, given, id), like=table.layout.columns)
-    table = pointers.added_to(table)
-    roles = without_row_names(pointers.roles(table.columns, told), table)
-    made = split_table(
-        table,
-        roles,
-        options,
-        task=task,
-        positive=positive,
-        second=second,
-        linked=_near_links(table, roles) if near_duplicates else None,
-        unread=unread,
-    )
-    return _table_parts(made, table.notes)
+        table, second = pointers.added_to(table), None
+        roles = without_row_names(pointers.roles(table.columns), table)
+        if test_data is not None:
+            second = given.read(given.as_table(test_data), like=table.layout.columns)
+        made = split_table(
+            table,
+            roles,
+            self.options,
+            task=self.task,
+            positive=self.positive,
+            second=second,
+            linked=_near_links(table, roles) if near_duplicates else None,
+            unread=unread,
+        )
+        return _table_parts(made, table.notes)
 
-
-def _is_no_table(data: Any) -> bool:
-    """A sparse matrix, or an array with a picture or a sequence for each row."""
-    return hasattr(data, "tocsr") or len(getattr(data, "shape", ())) > 2
-
-
-def _structure_of_rows(
-    data: Any, arrays: dict[str, list[pl.Series]], known_groups: bool, duplicates: Duplicates
-) -> Structure:
-    columns = [column for role in arrays.values() for column in role]
-    rows = common_length(columns, None if data is None else data.shape[0])
-    keyed = needs_keys(arrays["group"], known_groups, arrays["time"])
-    structure = structure_of_contents(data, arrays["target"], [], duplicates, keyed)
-    return with_group_arrays(structure or Structure.plain(rows), arrays["group"], known_groups)
-
-
-def _split_arrays(
-    structure: Structure,
-    arrays: dict[str, list[pl.Series]],
-    options: SplitOptions,
-    task: Task | None,
-    positive: object,
-) -> Outcome:
-    if len(arrays["target"]) != 1:
-        return split_rows(structure, None, None, arrays["target"] + arrays["stratify"], options)
-    target, labels = read_labels(arrays["target"][0], task, positive)
-    return split_rows(structure, labels, target, arrays["stratify"], options)
+    def _split(
+        self, structure: Structure, labels: list[pl.Series], extra: list[pl.Series]
+    ) -> Parts:
+        if len(labels) != 1:
+            return _parts(split_rows(structure, None, None, labels + extra, self.options))
+        target, encoded = read_labels(labels[0], self.task, self.positive)
+        return _parts(split_rows(structure, encoded, target, extra, self.options))
 
 
 def _near_links(table: Table, roles: Roles) -> tuple[Rows, Rows]:

@@ -191,7 +191,10 @@ def _named(X: Any, names: str | list[str] | None) -> list[pl.Series]:
     if not hasattr(X, "columns"):
         raise InputError(f"Folds is to read {names!r} from X, so X must be a frame with names.")
     pieces = [piece for name in as_names(names) for piece in (name, *name.split("+"))]
-    cells = to_polars(with_index_levels(X, pieces))
+    X = with_index_levels(X, pieces)
+    if hasattr(X, "loc") and all(name in X.columns for name in as_names(names)):
+        X = X[list(dict.fromkeys(as_names(names)))]  # The other columns need not be converted.
+    cells = to_polars(X)
     columns = cells.collect_schema().names()
     keys = group_keys(names, columns)
     Roles(groups=keys).check(columns, "X")

@@ -4,6 +4,7 @@ A row's hash is a sum over its columns, so that of the other columns can be adde
 numbers alone tell all rows apart, no row has a copy, and the numbers need never be read at all.
 """
 
+import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +22,7 @@ from heldout.tables.names import folded
 
 # A 32-bit float is not plain: its canonical value is that of its shortest spelling.
 _PLAIN = {np.dtype(code) for code in "?bhilqBHILQd"}
-PLAIN_IN_POLARS = {pl.Float64(), pl.Int64(), pl.Int32(), pl.Int16(), pl.Int8(), pl.UInt8()}
+_PLAIN_IN_POLARS = {pl.Float64(), pl.Int64(), pl.Int32(), pl.Int16(), pl.Int8(), pl.UInt8()}
 FEW_COLUMNS = 8
 _CELLS_AT_ONCE = 65_536
 
@@ -39,9 +40,10 @@ class Frame:
     @classmethod
     def of(cls, data: Any) -> "Frame | None":
         """None for other data, and for columns that reading would rename or tell apart by case."""
+        pandas = sys.modules.get("pandas")
         if type(data) is np.ndarray and data.ndim == 2:
             names, dtypes = list(numbered(data.shape[1])), [data.dtype] * data.shape[1]
-        elif isinstance(data, pl.DataFrame) or (hasattr(data, "iloc") and data.ndim == 2):
+        elif isinstance(data, pl.DataFrame) or (pandas and isinstance(data, pandas.DataFrame)):
             labels = data.columns if isinstance(data, pl.DataFrame) else data.columns.tolist()
             names, dtypes = list(map(str, labels)), list(data.dtypes)
             if tuple in map(type, labels[:1]) or not _are_tidy(names):
@@ -51,7 +53,7 @@ class Frame:
         positions: dict[Any, list[int]] = {}
         for at, dtype in enumerate(dtypes):
             positions.setdefault(dtype, []).append(at)
-        plain = PLAIN_IN_POLARS if isinstance(data, pl.DataFrame) else _PLAIN
+        plain = _PLAIN_IN_POLARS if isinstance(data, pl.DataFrame) else _PLAIN
         return cls(data, names, len(data), {it: positions[it] for it in positions if it in plain})
 
     @property
@@ -102,11 +104,18 @@ class Frame:
         hashes = np.zeros(self.rows, np.uint64)
         for dtype, positions in alike.items():
             matrix = np.asarray(self._cells(positions))
-            if "int64" in str(dtype).lower() and has_long_numbers(matrix):
+            if "int64" in str(dtype).lower() and _has_long_numbers(matrix):
                 return None
             salts = np.array(salts_of([self.columns[at] for at in positions]), np.uint64)
             hashes += row_sums(matrix, salts, canonical=True)
         return None if len(repeats_in(hashes)) else hashes * np.uint64(SECOND)
+
+
+def is_plain(values: pl.Series) -> bool:
+    """Whether reading would leave these values as they are."""
+    if values.dtype in _PLAIN_IN_POLARS:
+        return not _has_long_numbers(values.to_numpy())
+    return values.dtype == pl.Boolean
 
 
 def _are_tidy(names: list[str]) -> bool:
@@ -114,7 +123,7 @@ def _are_tidy(names: list[str]) -> bool:
     return len(tidy) == len(names)
 
 
-def has_long_numbers(numbers: NDArray[Any]) -> bool:
+def _has_long_numbers(numbers: NDArray[Any]) -> bool:
     """Reading would take these for text, or, if they are infinite, for missing."""
     return bool((numbers >= LONGEST_EXACT).any() or (numbers <= -LONGEST_EXACT).any())
 
@@ -122,6 +131,7 @@ def has_long_numbers(numbers: NDArray[Any]) -> bool:
 def row_sums(matrix: NDArray[Any], salts: Keys, *, canonical: bool) -> Keys:
     """The sum of each row's hashes. If `canonical`, a number that is not finite adds nothing."""
     sums = np.zeros(len(matrix), np.uint64)
+    # Tiles follow the matrix's layout in memory, and keep NumPy's inner loops long.
     by_column = matrix.strides[0] < matrix.strides[1]
     height = min(len(matrix), _CELLS_AT_ONCE // min(len(salts), 8 if by_column else 4096))
     order: Any = "C" if by_column or len(salts) < 64 else "F"
@@ -132,6 +142,7 @@ def row_sums(matrix: NDArray[Any], salts: Keys, *, canonical: bool) -> Keys:
             bits, salt = block.view(np.uint64), salts[columns]
             if matrix.dtype.kind == "f" and not (finite := np.isfinite(block)).all():
                 if canonical:
+                    # The one value that hashes to 0, as a missing one does.
                     np.copyto(bits, (salt ^ salt >> np.uint64(32))[:, None], where=~finite)
                 else:
                     block[np.isnan(block)] = np.nan

@@ -1,6 +1,6 @@
 """The columns of a table that `heldout.split` is pointed to: by name, by position or as arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -10,11 +10,12 @@ import polars as pl
 from msgspec.structs import replace
 
 from heldout.errors import InputError
-from heldout.splitting.plain_numbers import PLAIN_IN_POLARS, Frame, has_long_numbers
+from heldout.splitting.codes import Keys
+from heldout.splitting.plain_numbers import Frame, is_plain
 from heldout.splitting.role_arrays import check_one_time, columns_of, common_length
 from heldout.tables.arrays import as_series
-from heldout.tables.frames import with_index_levels
-from heldout.tables.options import ReadOptions
+from heldout.tables.frames import to_polars, with_index_levels
+from heldout.tables.options import GUESS, ReadOptions
 from heldout.tables.reading import read_table
 from heldout.tables.roles import Roles, as_names, group_keys
 from heldout.tables.schema import Column
@@ -24,52 +25,42 @@ from heldout.tables.table import Table
 _MOST_NAMES = 1000
 
 
-def as_table(data: Any, given: Mapping[str, Any], id: str | None) -> Any:
-    """A single column is a table too, and a role may name a level of a pandas index."""
-    if _is_column(data, given):
-        return as_series(data, "value").to_frame()
-    names = [name for values in given.values() for name in _names_among(values)]
-    return with_index_levels(data, [id, *names, *(p for name in names for p in name.split("+"))])
-
-
-def as_pointers(columns: Any) -> list[Any]:
-    """One name or position, several or none, as a list."""
-    return [] if columns is None else [columns] if _is_pointer(columns) else list(columns)
-
-
-def open_table(
-    data: Any,
-    given: Mapping[str, Any],
-    reading: ReadOptions,
-    id: str | None,
-    dropped: list[Any],
-    like: Sequence[Column] = (),
-) -> Table:
-    groups = _names_among(given["group"])
-    times = _names_among(given["time"]) + _names_among(given["label_time"])
-    return read_table(
-        data,
-        reading,
-        like=like,
-        as_text=as_names(id),
-        groups=groups,
-        times=times,
-        dropped=_names_among(dropped),
-    )
-
-
 @dataclass(frozen=True)
-class Pointers:
-    """The names of each role's columns. Those that were given as `arrays` have made-up ones."""
+class Given:
+    """What was handed over for each role. `told` has the id and the options among them."""
 
-    names: dict[str, tuple[str, ...]]
-    arrays: list[pl.Series]
+    values: Mapping[str, Any]
+    drop: Any
+    told: Roles
+    reading: ReadOptions | None
 
-    @classmethod
-    def of(cls, given: Mapping[str, Any], dropped: list[Any], table: Table | Frame) -> "Pointers":
-        names = {"drop": tuple(_pointed_to(item, table) for item in dropped)}
+    @property
+    def dropped(self) -> list[Any]:
+        return [] if self.drop is None else [self.drop] if _is_pointer(self.drop) else [*self.drop]
+
+    def as_table(self, data: Any) -> Any:
+        """A single column is a table too, and a role may name a level of a pandas index."""
+        if _is_column(data, self.values.values()):
+            return as_series(data, "value").to_frame()
+        names = [name for values in self.values.values() for name in _names_among(values)]
+        pieces = [piece for name in names for piece in name.split("+")]
+        return with_index_levels(data, [self.told.id, *names, *pieces])
+
+    def read(self, data: Any, like: Sequence[Column] = ()) -> Table:
+        return read_table(
+            data,
+            self.reading or GUESS,
+            like=like,
+            as_text=as_names(self.told.id),
+            groups=_names_among(self.values["group"]),
+            times=_names_among(self.values["time"]) + _names_among(self.values["label_time"]),
+            dropped=_names_among(self.dropped),
+        )
+
+    def pointers(self, table: Table | Frame) -> "Pointers":
+        names = {"drop": tuple(_pointed_to(item, table) for item in self.dropped)}
         arrays: list[pl.Series] = []
-        for role, values in given.items():
+        for role, values in self.values.items():
             names[role] = ()
             for item in values if _lists_columns(values, table) else [values]:
                 if _is_pointer(item):
@@ -80,15 +71,24 @@ class Pointers:
                     arrays.append(column.alias(names[role][-1]))
         if arrays:
             common_length(arrays, table.rows)
-        return cls(names, arrays)
+        return Pointers(names, arrays, self.told)
 
-    def roles(self, columns: Sequence[str], told: Roles) -> Roles:
-        """`told` with these columns. A target of several columns is several labels to balance."""
+
+@dataclass(frozen=True)
+class Pointers:
+    """The names of each role's columns. Those that were given as `arrays` have made-up ones."""
+
+    names: dict[str, tuple[str, ...]]
+    arrays: list[pl.Series]
+    told: Roles
+
+    def roles(self, columns: Sequence[str]) -> Roles:
+        """A target of several columns is several labels to balance."""
         labels, times, known = (self.names[role] for role in ("target", "time", "label_time"))
         check_one_time(times)
         check_one_time(known)
         return replace(
-            told,
+            self.told,
             target=labels[0] if len(labels) == 1 else None,
             groups=group_keys(self.names["group"], columns),
             time=next(iter(times), None),
@@ -97,24 +97,31 @@ class Pointers:
             drop=(*self.names["drop"], *(labels if len(labels) > 1 else ())),
         )
 
-    def named(self, columns: Sequence[str]) -> set[str]:
-        """The table's own columns that have a role."""
-        names = {name for role in self.names if role != "group" for name in self.names[role]}
-        names.update(*group_keys(self.names["group"], columns))
-        return names - {array.name for array in self.arrays}
+    def narrowed(self, frame: Frame) -> tuple[Any, Keys | None, "Pointers"]:
+        """The table still to be read, the hashes of what it leaves out, and the pointers to it."""
+        named = {name for role in self.names if role != "group" for name in self.names[role]}
+        named.update(as_names(self.told.id), *group_keys(self.names["group"], frame.columns))
+        if not named <= {*frame.columns, *(array.name for array in self.arrays)}:
+            return frame.data, None, self
+        # With an id, a row's contents serve only to find its copies.
+        rest, unread = frame.set_aside(named, exact=self.told.id is None)
+        if unread is None or not all(map(is_plain, self.arrays)):
+            return rest, unread, self
+        # Plain numbers cannot sway how other columns are read, so one reading serves for all.
+        return (
+            to_polars(rest).with_columns(self.arrays),
+            unread,
+            Pointers(self.names, [], self.told),
+        )
 
     def bare_labels(self, frame: Frame) -> pl.Series | None:
         """The target, if it has the only role and all is numbers, so that nothing needs reading."""
-        if not frame.is_plain or [role for role in self.names for _ in self.names[role]] != [
-            "target"
-        ]:
+        roles = [role for role, names in self.names.items() for _ in names]
+        if not frame.is_plain or roles != ["target"] or self.told != Roles():
             return None
         [name] = self.names["target"]
         labels = frame.column(name) if name in frame.columns else next(iter(self.arrays), None)
-        if labels is None or labels.dtype not in (*PLAIN_IN_POLARS, pl.Boolean):
-            return None
-        is_plain = labels.dtype == pl.Boolean or not has_long_numbers(labels.to_numpy())
-        return labels if is_plain else None
+        return labels if labels is not None and is_plain(labels) else None
 
     def added_to(self, table: Table) -> Table:
         if not self.arrays:
@@ -124,19 +131,20 @@ class Pointers:
         return table.with_columns(arrays.frame())
 
 
-def _is_column(data: Any, given: Mapping[str, Any]) -> bool:
+def _is_column(data: Any, roles: Iterable[Any]) -> bool:
     if not isinstance(data, list | tuple | range):
         return len(getattr(data, "shape", ())) == 1 and not getattr(data.dtype, "names", None)
     if not data or not isinstance(data[0], str):
         return bool(data) and np.isscalar(data[0])
-    # Strings are paths, unless a role has a value for each. Names of columns would not repeat.
-    return any(
-        values.shape[:1] == (len(data),)
-        if hasattr(values, "shape")
-        else isinstance(values, list | tuple)
-        and len(set(map(str, values))) < len(values) == len(data)
-        for values in given.values()
-    )
+    # Strings are paths, unless a role has a value for each.
+    return any(_has_row_values(values) and len(values) == len(data) for values in roles)
+
+
+def _has_row_values(values: Any) -> bool:
+    """A list whose items repeat cannot be one of columns."""
+    if isinstance(values, list | tuple):
+        return len(set(map(str, values))) < len(values)
+    return hasattr(values, "__array__") and np.ndim(values) > 0
 
 
 def _names_among(values: Any) -> list[str]:
