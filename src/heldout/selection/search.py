@@ -75,9 +75,14 @@ def _is_long(problem: Problem, budget: Budget, earlier_trials: int) -> bool:
 def _pool_on(
     executor: Executor | str, problem: Problem, own: Sequence[OwnModel], workers: int | None
 ) -> Pool:
-    if not isinstance(executor, str):
+    if isinstance(executor, Executor):
         slots = workers or getattr(executor, "_max_workers", None) or cpu_count()
         return Pool(problem, own, [Lane(executor, slots)])
+    if not isinstance(executor, str):
+        raise InputError(
+            f"executor is of type {type(executor).__name__}. Give a concurrent.futures executor "
+            "or a Dask scheduler's address; for a number of cores, give `workers`."
+        )
     if find_spec("distributed") is None:
         raise InputError("--scheduler needs Dask. Install it with: pip install '.[dask]'")
     from heldout.selection.workers.cluster import ClusterPool

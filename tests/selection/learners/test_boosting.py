@@ -6,7 +6,8 @@ import pytest
 from heldout.selection.fitter import Fitter
 from heldout.selection.learners.base import Clock
 from heldout.selection.results import Candidate
-from tests.selection.problems import curved
+from heldout.selection.tasks import Task
+from tests.selection.problems import curved, numbers, problem_of
 
 SETTINGS = {"leaves": 20, "leaf_rows": 2, "penalty": 0.1, "columns": 1.0, "rate": 0.3}
 
@@ -21,6 +22,15 @@ def fitted(task, **limits):
 def test_our_rule_for_stopping_is_heard(task):
     fit, _ = fitted(task, clock=Clock(deadline=0))
     assert fit.cut_short and len(fit.predictor.estimator.validation_score_) == 2
+
+
+@pytest.mark.parametrize("repeat", [False, True])
+def test_counts_may_be_zero_in_the_first_row_and_in_all_validation_rows(repeat):
+    problem = problem_of(numbers(200), np.arange(200) % 7 * 1.5, task="regression", folds=1)
+    train, held = problem.folds[0]
+    problem.labels[[train[0], *held]] = 0
+    task = Task(Candidate("boosting", SETTINGS | {"loss": "poisson"}), 0, repeat=repeat)
+    assert Fitter(problem, []).run(task).error is None
 
 
 def test_rounds_after_the_best_are_dropped():

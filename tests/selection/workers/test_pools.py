@@ -61,6 +61,11 @@ def test_a_closed_executor_is_an_error_and_fails_no_trial(local):
     assert not journal.entries
 
 
+def test_what_is_no_executor_is_refused(local):
+    with pytest.raises(InputError, match="give `workers`"):
+        searched(local[0], executor=4, **SEARCH)
+
+
 def test_a_crashing_model_takes_only_its_process_down(local):
     class Crash(ClassifierMixin, BaseEstimator):
         def fit(self, X, y):

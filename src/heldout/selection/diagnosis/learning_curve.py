@@ -128,7 +128,7 @@ def _helps(
     if guess is not None and error >= shortfall(metric, guess):
         return None  # on noise, more rows only bring a model back to the constant guess
     if gain.low is None or gain.high is None:
-        return False if gain.value == 0 else None
+        return False if gain.value == error == 0 else None
     if gain.low > 0 and gain.value >= _WORTHWHILE_GAIN * error:
         return True
     if (longer.low or 0) > 0 and gain.value > _SLIGHT_GAIN * error:

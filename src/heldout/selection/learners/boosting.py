@@ -135,13 +135,19 @@ def _stopped(
 
 
 def _boost(predictor: BoostingPredictor, job: FitJob, stop_on: Array, stop_labels: Array) -> None:
+    estimator, train = predictor.estimator, job.train
+    if estimator.loss == "poisson" and not stop_labels.any():
+        # scikit-learn refuses to watch counts that are all zero.
+        largest = [train.labels.argmax()]
+        stop_on = np.vstack([stop_on, train.views.trees[largest]])
+        stop_labels = np.append(stop_labels, train.labels[largest])
     labels, stop_labels = (
         predictor.seen.compact(given) if job.classes else given / predictor.unit
-        for given in (job.train.labels, stop_labels)
+        for given in (train.labels, stop_labels)
     )
-    predictor.estimator.clock = job.clock
-    predictor.estimator.fit(job.train.views.trees, labels, X_val=stop_on, y_val=stop_labels)
-    del predictor.estimator.clock
+    estimator.clock = job.clock
+    estimator.fit(train.views.trees, labels, X_val=stop_on, y_val=stop_labels)
+    del estimator.clock
 
 
 def _estimator(params: Params, job: FitJob) -> Any:
