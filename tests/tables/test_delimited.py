@@ -31,6 +31,24 @@ def test_a_late_byte_of_another_encoding_is_named_by_line(tmp_path, either_size)
         read_text(tmp_path, f"a,b,c\n{BODY}1,é,0\n".encode("cp1252"), encoding="utf8").frame()
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("gbk", ["是", "否"]),
+        ("gbk", ["男", "女"]),
+        ("gbk", ["编号", "价格", "类别"]),
+        ("big5", ["正常", "異常"]),
+        ("cp932", ["東京都のお店"]),
+        ("cp1252", ["Größe", "Müller"]),
+    ],
+)
+@pytest.mark.parametrize("ascii_rows", [0, 1100])
+def test_a_few_words_tell_the_encoding_however_late(tmp_path, encoding, words, ascii_rows):
+    rows = [f"1,{'x' * 1000}\n"] * ascii_rows + [f"0.{n},{w}\n" for n in range(50) for w in words]
+    table = read_text(tmp_path, "".join(["a,b\n", *rows]).encode(encoding))
+    assert table.frame()["b"].to_list()[-len(words) :] == words
+
+
 def test_repeated_names_second_headers_and_totals_are_refused(tmp_path, either_size):
     with pytest.raises(InputError, match=r"line 1, repeats the column name 'a' \(columns 1 and 3"):
         read_text(tmp_path, f"a,b,a\n{BODY}")
@@ -73,6 +91,7 @@ def test_blocks_of_short_rows_as_excel_writes_them_are_padded(tmp_path, either_s
         ("a|b\n1|x,y\n2|z,w\n", ["a", "b"], 2),
         ('a, b\n1, "x, y"\n2, "z"\n', ["a", "b"], 2),
         ("# made by hand\n# on Monday, late\na,b\n1,2\n3,4\n5,6\n", ["a", "b"], 3),
+        ("#made by hand\n#on Monday, late\na,b,c\n1,2,3\n4,5,6\n7,8,9\n", ["a", "b", "c"], 3),
         ("Report\nBy,me\n\nid,y\n1,2\n3,4\n5,6\n", ["id", "y"], 3),
     ],
 )

@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
@@ -48,11 +48,32 @@ def test_cells_get_their_values(cells, values):
         "3/14/24", "14.03.2024", "14-03-2024", "14 Mar 2024", "14 March 2024", "14-Mar-24",
         "Mar 14, 2024", "March 14 2024", "2024-03-14 00:00", "2024-03-14T00:00:00.000Z",
         "2024-03-14T08:00:00+08:00", "2024-03-13 19:00:00 -0500", "2024-03-14 00:00:00 UTC",
-        "3/14/2024 12:00:00 AM", "2024/3/14 0:00",
+        "3/14/2024 12:00:00 AM", "2024/3/14 0:00", "2024年3月14日0:00", "14MAR2024",
+        "Thu, 14 Mar 2024 00:00:00 GMT", "Thursday, March 14, 2024",
+        "Thu Mar 14 00:00:00 +0000 2024",
     ],
 )  # fmt: skip
 def test_dates_in_any_spelling(text):
     assert read_cells([text, "2024-03-14 00:00:00", ""]) == [datetime(2024, 3, 14)] * 2 + [None]
+
+
+@pytest.mark.parametrize("text", ["2024-03", "2024/3", "2024年3月", "2024年03月", "March 2024"])
+def test_a_month_is_its_first_day(text):
+    assert read_cells([text]) == [datetime(2024, 3, 1)]
+
+
+@pytest.mark.parametrize("form", ["%y/%m/%d", "%d/%m/%y", "%m/%d/%y", "%y.%m.%d", "%d.%m.%y"])
+def test_a_year_of_two_digits_is_told_from_the_day(either_size, form):
+    days = [datetime(2023, 12, 1) + timedelta(day) for day in range(60)]
+    assert read_cells([day.strftime(form) for day in days]) == days
+
+
+def test_ambiguous_dates_that_no_model_reads_stay_text():
+    cells = {"day": ["01/02/2024"], "y": [1]}
+    assert read_table(cells, dropped=["day"]).frame().row(0) == ("01/02/2024", 1)
+    assert read_table(cells, has_features=False).frame().row(0) == ("01/02/2024", 1)
+    with pytest.raises(InputError, match="--date-format"):
+        read_table(cells, dropped=["day"], times=["day"])
 
 
 def test_a_column_of_dates_has_one_format(tmp_path, either_size):
@@ -83,6 +104,9 @@ def test_options_override_kinds():
     assert read_cells(["1", "-999.0", "lost"], missing=("-999", "lost")) == [1, None, None]
     assert read_cells(["1.10", "NA"], text=("x",)) == ["1.10", None]
     assert read_cells(["20240314"], date_format="%Y%m%d") == [datetime(2024, 3, 14)]
+    stored = read_table({"day": [20240314], "n": [5]}, ReadOptions(date_format="%Y%m%d"))
+    assert stored.frame().row(0) == (datetime(2024, 3, 14), 5)
+    assert read_cells(["lost"] * 9 + ["1"], missing=("lost",)) == [None] * 9 + [1]
 
 
 def test_a_stray_cell_neither_turns_numbers_to_text_nor_goes_unsaid(tmp_path, either_size):
@@ -101,7 +125,7 @@ POOLS = [
     NUMBERS, ["0", "1"], ["1.5", "0.25"], ["007"], ["1,5"], ["1,234"], ["1.234"], ["NA", "", "?"],
     ["none"], ["x", "y"], ["US", "DE"], ["true", "false"], [" 3"], ["é", "e\u0301"], ["inf", "NaN"],
     ["01/02/2024"], ["13/02/2024"], ["2024-01-02", "2024-01-02 03:04"], ["9007199254740993"],
-    ["$4", "$5"], ["word", "item 3"], ["2x", "1e3", "1 "],
+    ["$4", "$5"], ["word", "item 3"], ["2x", "1e3", "1 "], ["0,25", "12,5"], ["AA", "AG"],
 ]  # fmt: skip
 
 

@@ -26,6 +26,7 @@ def target_of(values, **options):
         ([10, 9, 2] * 2, "multiclass", ("2", "9", "10"), None),
         (list(range(100)) * 5, "multiclass", tuple(map(str, range(100))), None),
         (list("abcdefABCDEF"), "multiclass", tuple("ABCDEFabcdef"), None),
+        (["AA", "Aa", "aa"], "multiclass", ("AA", "Aa", "aa"), None),
         ([0.5, 1.0, 1.5] * 9, "regression", (), None),
         (np.random.default_rng(0).poisson(30, 1000), "regression", (), None),
     ],

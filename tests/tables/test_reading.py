@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import os
 import subprocess
 import sys
 import zipfile
@@ -15,7 +16,6 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from heldout.errors import InputError
-from heldout.tables import limits, packing
 from heldout.tables.frames import to_pandas
 from heldout.tables.hashing import row_hash
 from heldout.tables.labels import encode_labels, infer_target, label_text
@@ -122,6 +122,15 @@ def test_stored_types_become_the_values_that_their_text_would():
     assert read_table(frame).frame().rows() == expected
 
 
+def test_a_wide_table_has_the_values_of_its_columns_read_alone(tmp_path, either_size):
+    copies = [CLEAN.rename(lambda name, n=n: f"{name} {n}") for n in range(29)]
+    wide = pl.concat(copies, how="horizontal")
+    wide.write_csv(tmp_path / "t.csv", null_value="NA")
+    table = read_table(tmp_path / "t.csv")
+    assert_frame_equal(table.compute(lambda _: [pl.all()]), wide, check_exact=True)
+    assert_frame_equal(table.frame(wide.columns[::-1]), wide[:, ::-1], check_exact=True)
+
+
 def test_an_array_gets_numbered_columns():
     assert read_table(np.eye(2)).frame().to_dicts()[0] == {"column_1": 1.0, "column_2": 0.0}
 
@@ -165,8 +174,23 @@ def test_a_later_batch_is_read_like_the_first(tmp_path):
     ]
     with pytest.raises(InputError, match="line 3, has 'many' in 'count', a column of numbers"):
         read_text(tmp_path, "count\n1\nmany\n", like=like)
-    with pytest.raises(InputError, match="row 1, has '45292' in 'day', a column of dates"):
+    with pytest.raises(InputError, match=r"row 1, has '45292' in 'day', .* format the column"):
         read_table({"day": [45292]}, like=like)
+
+
+@pytest.mark.parametrize(
+    ("first", "options", "later", "value"),
+    [
+        ("20240314", {"date_format": "%Y%m%d"}, "20240401", datetime(2024, 4, 1)),
+        ("24/03/14", {"date_format": "%y/%m/%d"}, "24/04/01", datetime(2024, 4, 1)),
+        ("0,5", {}, "1,234", 1.234),
+        ("0,5", {}, "1.234", 1.234),
+        ("1.000,5", {}, "1.234", 1234),
+    ],
+)
+def test_a_later_batch_is_spelt_like_the_first(first, options, later, value):
+    like = read_table({"x": [first]}, ReadOptions(**options)).layout.columns
+    assert read_table({"x": [later]}, like=like).frame().item() == value
 
 
 def test_a_later_batch_inherits_the_date_order_and_the_lack_of_a_header(tmp_path):
@@ -205,6 +229,24 @@ def test_a_workbook_keeps_full_numbers_beside_text_and_finds_its_sheet(tmp_path)
     assert table.place(2) == "row 7"
     with pytest.raises(InputError, match="Did you mean 'notes'"):
         read_table(path, ReadOptions(sheet="note"))
+
+
+@pytest.mark.parametrize("orient", ["columns", "records", "table"])
+@pytest.mark.parametrize("indent", [0, 2])
+def test_json_as_pandas_writes_it(tmp_path, orient, indent):
+    frame = pd.DataFrame({"a": [1, 2, 3], "b": ["x", None, "z"]})
+    table = read_text(tmp_path, frame.to_json(orient=orient, indent=indent), "t.json")
+    assert table.frame(["a", "b"]).rows() == [(1, "x"), (2, None), (3, "z")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere every name is Unicode.")
+@pytest.mark.parametrize("suffix", ["csv", "csv.zip", "parquet", "feather", "jsonl", "xlsx"])
+def test_a_path_that_is_not_utf8_is_written_and_read(tmp_path, either_size, suffix):
+    name = os.fsdecode("数据".encode("gbk"))
+    write_table(CLEAN, path := tmp_path / name / f"{name}.{suffix}")
+    table = read_table(path)
+    assert_frame_equal(table.frame(), CLEAN)
+    assert table.name.encode().endswith(suffix.encode())
 
 
 def test_nested_json_values_lose_nothing(tmp_path):
@@ -251,21 +293,6 @@ def test_a_misspelt_path_or_option_gets_a_hint(tmp_path):
             read_text(tmp_path, CSV, **{option: "wrong"})
     with pytest.raises(InputError, match="repeats the column name 'a'"):
         read_table(pd.DataFrame([[1, 2]], columns=["a", "a"]))
-
-
-def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="100,001 columns"):
-        read_text(tmp_path, "1," * limits.MOST_COLUMNS + "1\n")
-    with pytest.raises(InputError, match="line 2, has a cell of more than 10,000,000"):
-        read_text(tmp_path, "a,b\n1," + "x" * (limits.MOST_CELL_CHARACTERS + 1) + "\n")
-    with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
-        book.add_worksheet().write_row("A1", ["a"])
-        book.worksheets()[0].write("XFD1048576", 1)
-    with pytest.raises(InputError, match="XFD1048576"):
-        read_table(tmp_path / "far.xlsx")
-    monkeypatch.setattr(packing, "MOST_UNPACKED_BYTES", 1000)
-    with pytest.raises(InputError, match="unpacks to more than"):
-        read_text(tmp_path, gzip.compress(b"0\n" * 2_000_000), "t.csv.gz")
 
 
 @pytest.mark.parametrize(

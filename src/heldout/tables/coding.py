@@ -50,7 +50,7 @@ def fixed_width_series(texts: NDArray[np.str_]) -> pl.Series | None:
 
     table, codes = np.zeros(2**16, np.uint8), np.empty(len(texts), np.uint8)
     table[slots(known)] = range(len(known))
-    for block in _blocks(len(texts), _BLOCK // 4):
+    for block in blocks(len(texts), _BLOCK // 4):
         codes[block] = table.take(slots(rows[block]))
         if not np.array_equal(known.take(codes[block], axis=0), rows[block]):
             return None
@@ -61,7 +61,7 @@ def fixed_width_series(texts: NDArray[np.str_]) -> pl.Series | None:
 def look_up(table: Codes, codes: NDArray[Any]) -> Codes:
     """`table[codes]`, in which -1 means the last entry."""
     found = np.empty(len(codes), np.int32)
-    for block in _blocks(len(codes)):
+    for block in blocks(len(codes)):
         found[block] = table.take(codes[block])
     return found
 
@@ -69,7 +69,7 @@ def look_up(table: Codes, codes: NDArray[Any]) -> Codes:
 def tally(codes: NDArray[np.integer[Any]], count: int) -> NDArray[np.int64]:
     """How often each code from 0 to `count - 1` occurs."""
     sizes = np.zeros(count + 1, np.int64)
-    for block in _blocks(len(codes), max(4 * _BLOCK, 4 * count)):
+    for block in blocks(len(codes), max(4 * _BLOCK, 4 * count)):
         piece = codes[block]
         if count <= 8:
             sizes[1:] += [np.count_nonzero(piece == code) for code in range(count)]
@@ -78,7 +78,7 @@ def tally(codes: NDArray[np.integer[Any]], count: int) -> NDArray[np.int64]:
     return sizes[1:]
 
 
-def _blocks(length: int, size: int = _BLOCK) -> Iterator[slice]:
+def blocks(length: int, size: int = _BLOCK) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, length, size))
 
 
@@ -105,7 +105,7 @@ def _whole_number_codes(series: pl.Series) -> tuple[Codes, pl.Series] | None:
     ):
         return None
     span, codes = int(high - low) + 1, np.empty(len(series), np.int32)
-    for block in _blocks(len(series), 8 * _BLOCK):
+    for block in blocks(len(series), 8 * _BLOCK):
         piece = series[block] if series.dtype.is_float() else series[block].cast(pl.Int64)
         numbers = piece.cast(pl.Float64).fill_null(low - 1) if piece.has_nulls() else piece
         offsets = numbers.to_numpy() - np.int64(low) if low else numbers.to_numpy()

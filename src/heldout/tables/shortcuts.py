@@ -27,16 +27,19 @@ def quick_guesses(columns: Sequence[pl.Series], hints: Hints) -> dict[str, Guess
     guesses: dict[str, Guess] = {}
     options = hints.options
     # With a format such as %Y%m%d, any numbers may be dates.
-    for decimal in "" if options.date_format else options.decimal or ".,":
-        unknown = [one for one in columns if one.name not in guesses]
-        numeric = [one for one in unknown if _allows_numbers(hints.like.get(one.name), hints)]
-        guesses |= _numbers(numeric, decimal, options.missing)
+    numeric = [] if options.date_format else [one for one in columns if _may_be_numbers(one, hints)]
+    for decimal in options.decimal or ".,":
+        unknown = [one for one in numeric if one.name not in guesses]
+        guesses |= _numbers(unknown, decimal, options.missing) if unknown else {}
     unknown = [one for one in columns if one.name not in guesses and one.name not in hints.like]
-    return guesses | _words(unknown, options.missing)
+    return guesses | _words(unknown, options.missing) if unknown else guesses
 
 
-def _allows_numbers(like: Column | None, hints: Hints) -> bool:
-    return not like or (like.kind == "number" and {*like.missing} <= {*hints.options.missing})
+def _may_be_numbers(cells: pl.Series, hints: Hints) -> bool:
+    like, first, missing = hints.like.get(cells.name), cells[0] or "", hints.options.missing
+    if first[:1].isalpha() and first not in (*MISSING, *missing):
+        return False
+    return not like or (like.kind == "number" and {*like.missing} <= {*missing})
 
 
 def _numbers(columns: list[pl.Series], decimal: str, missing: tuple[str, ...]) -> dict[str, Guess]:
