@@ -41,6 +41,7 @@ ROLES = [{}, {"group": "g"}, {"id": "row"}, {"drop": "row"}, {"time": "g"}, {"st
 def test_a_frame_gets_the_parts_of_the_same_table_read_in_full(names, roles, wrap, distinct):
     random, row = np.random.default_rng(0), np.arange(ROWS)
     frame = pd.DataFrame({name: COLUMNS[name](random)[row % distinct] for name in names})
+    frame = frame.join(pd.DataFrame(np.zeros((ROWS, 30))))  # Only a wide frame is parted.
     extra = {"g": row // 3, "row": row}
     frame = wrap(frame.assign(y=row % 2, **{name: extra[name] for name in roles.values()}))
     in_full = split(frame, target="y", reading=ReadOptions(), **roles)

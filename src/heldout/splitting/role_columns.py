@@ -23,6 +23,8 @@ from heldout.tables.table import Table
 
 # A longer list is a value for each row.
 _MOST_NAMES = 1000
+# Fewer columns are read in less time than it takes to part them.
+_WIDE = 24
 
 
 @dataclass(frozen=True)
@@ -103,9 +105,11 @@ class Pointers:
         named.update(as_names(self.told.id), *group_keys(self.names["group"], frame.columns))
         if not named <= {*frame.columns, *(array.name for array in self.arrays)}:
             return frame.data, None, self
-        # With an id, a row's contents serve only to find its copies.
-        rest, unread = frame.set_aside(named, exact=self.told.id is None)
-        if unread is None or not all(map(is_plain, self.arrays)):
+        rest, unread = frame.data, None
+        if len(frame.columns) >= _WIDE:
+            # With an id, a row's contents serve only to find its copies.
+            rest, unread = frame.set_aside(named, exact=self.told.id is None)
+        if not (self.arrays and frame.rows and frame.columns and all(map(is_plain, self.arrays))):
             return rest, unread, self
         # Plain numbers cannot sway how other columns are read, so one reading serves for all.
         return (
