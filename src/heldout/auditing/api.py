@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,17 +67,7 @@ def audit(
     if train is None or len(sources) < 2:
         raise InputError("An audit compares parts: give the training rows and the test rows.")
     if _is_folder(train):
-        parts = {part: _images(part, source, group_pattern) for part, source in sources.items()}
-        groups = (("group",),) if group_pattern else ()
-        roles = Roles(target="label", groups=groups, known_groups=known_groups, id="file")
-        subject = Subject(
-            parts,
-            roles,
-            infer_target(parts[Part.TRAIN]["label"]),
-            image_column="path",
-            in_study=False,
-        )
-        return run_checks(subject, checks, progress)
+        return run_checks(_image_subject(sources, group_pattern, known_groups), checks, progress)
     if group_pattern is not None:
         raise InputError("A group pattern is for folders of images. For a table, name a --group.")
     roles = Roles(
@@ -88,35 +79,26 @@ def audit(
         id=id,
         drop=as_names(drop),
     )
-    parts, roles = _tables(sources, roles, group, reading or ReadOptions())
-    learnt = (
-        None
-        if target is None
-        else infer_target(parts[Part.TRAIN].get_column(target), task, positive)
-    )
+    parts, roles = _tables(sources, roles, as_names(group), reading or ReadOptions())
+    learnt = None if target is None else infer_target(parts[Part.TRAIN][target], task, positive)
     return run_checks(Subject(parts, roles, learnt, in_study=False), checks, progress)
 
 
 def _tables(
-    sources: dict[Part, Any], roles: Roles, group: Names, reading: ReadOptions
+    sources: dict[Part, Any], roles: Roles, group: Sequence[str], reading: ReadOptions
 ) -> tuple[dict[Part, pl.DataFrame], Roles]:
     times = [name for name in (roles.time, roles.label_time) if name is not None]
-    first = read_table(sources[Part.TRAIN], reading, groups=as_names(group), times=times)
+    read = partial(read_table, options=reading, groups=group, times=times, dropped=roles.drop)
+    first = read(sources[Part.TRAIN])
     roles = replace(roles, groups=group_keys(group, first.columns))
     roles.check(first.columns, first.name)
-    parts = {Part.TRAIN: first.frame()}
     # Labels are read as they come, so that a mismatch is a finding rather than an error.
     like = [column for column in first.layout.columns if column.name != roles.target]
+    parts = {}
     for part, source in sources.items():
-        table = (
-            first
-            if part == Part.TRAIN
-            else read_table(source, reading, like=like, groups=as_names(group), times=times)
-        )
-        replace(roles, target=None, drop=(), id=None, label_time=None).check(
-            table.columns, table.name
-        )
-        parts[part] = parts[part] if table is first else table.frame()
+        table = first if part == Part.TRAIN else read(source, like=like)
+        Roles(groups=roles.groups, time=roles.time).check(table.columns, table.name)
+        parts[part] = table.frame()
         if parts[part].is_empty():
             raise InputError(f"{table.name} has no rows. Give the {part} rows of the split.")
         if not set(table.columns) & set(first.columns) - {roles.target}:
@@ -125,6 +107,14 @@ def _tables(
                 "header, or that neither has."
             )
     return parts, roles
+
+
+def _image_subject(sources: dict[Part, Any], pattern: str | None, known_groups: bool) -> Subject:
+    parts = {part: _images(part, source, pattern) for part, source in sources.items()}
+    groups = (("group",),) if pattern else ()
+    roles = Roles(target="label", groups=groups, known_groups=known_groups, id="file")
+    target = infer_target(parts[Part.TRAIN]["label"])
+    return Subject(parts, roles, target, image_column="path", in_study=False)
 
 
 def _is_folder(source: Any) -> bool:

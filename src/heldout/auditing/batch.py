@@ -3,12 +3,14 @@
 No model is fitted, so this takes hundredths of a second and does not import scikit-learn.
 """
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from heldout.auditing.comparison import (
     Comparison,
     amount_findings,
-    missing_finding,
+    missing_findings,
     scale_findings,
     shift_finding,
 )
@@ -29,7 +31,7 @@ def check_batch(
     target column, its classes, or the scale of its amounts, are checked too.
     """
     comparison = Comparison.of(training, new, roles, say("new rows"))
-    findings = _column_findings(comparison)
+    findings = [*missing_findings(comparison), *_extra_findings(comparison)]
     if len(new) and target is not None and target.name in new.columns:
         findings += _label_findings(comparison, new[target.name], target)
     if len(new) and len(training):
@@ -40,25 +42,19 @@ def check_batch(
     return sorted(findings, key=lambda finding: not finding.blocking)
 
 
-def _column_findings(comparison: Comparison) -> list[Finding]:
-    old, new, roles = comparison.old.columns, comparison.new.columns, comparison.roles
-    had, has = set(old), set(new)
-    missing = [name for name in roles.features(old) if name not in has]
-    findings = [missing_finding(missing, comparison.where)] if missing else []
-    if extra := [name for name in roles.features(new) if name not in had]:
-        findings.append(
-            Finding(
-                code="extra-columns",
-                blocking=False,
-                message=say(
-                    "The new rows have {columns}, which the training rows lack and no model reads.",
-                    columns=listed(extra),
-                ),
-                fix=say("To make a column a feature, give it for all rows: heldout columns --add."),
-                columns=tuple(extra),
-            )
+def _extra_findings(comparison: Comparison) -> Iterator[Finding]:
+    had, has = set(comparison.old.columns), comparison.roles.features(comparison.new.columns)
+    if extra := [name for name in has if name not in had]:
+        yield Finding(
+            code="extra-columns",
+            blocking=False,
+            message=say(
+                "The new rows have {columns}, which the training rows lack and no model reads.",
+                columns=listed(extra),
+            ),
+            fix=say("To make a column a feature, give it for all rows: heldout columns --add."),
+            columns=tuple(extra),
         )
-    return findings
 
 
 def _label_findings(comparison: Comparison, labels: pl.Series, target: Target) -> list[Finding]:

@@ -1,6 +1,6 @@
 """Later rows beside the training rows, column by column. A held-out part and a new batch alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -29,7 +29,8 @@ from heldout.tables.roles import Roles
 
 COMPARED_ROWS = 5000
 _LEAST_SHIFT = 0.2
-_FAR_APART = 0.7
+# A new value of another order of size must be looked at, though one row shows no shift.
+_FAR_APART = 0.8
 _COLUMNS_NAMED = 5
 _MOST_ROWS_A_GROUP = 5
 
@@ -67,7 +68,8 @@ class Comparison:
 
     def rescaling(self, name: str) -> Rescaling | None:
         sides = column(self.old, name), column(self.new, name)
-        old, new = (self._rows_a_group(name) * count for count in self._units)
+        worth = self._rows_a_group(name) if self._keys(self.old) else 1
+        old, new = (worth * count for count in self._units)
         return find_rescaling(sides, len(self.columns) + 1, (old, new), self.roles.time is not None)
 
     def shifted(self, columns: Sequence[str]) -> dict[str, float]:
@@ -191,14 +193,18 @@ def shift_finding(gaps: dict[str, float], where: Phrase, auc: float | None = Non
     )
 
 
-def missing_finding(columns: Sequence[str], where: Phrase) -> Finding:
-    return Finding(
+def missing_findings(comparison: Comparison) -> Iterator[Finding]:
+    has = set(comparison.new.columns)
+    columns = [one for one in comparison.roles.features(comparison.old.columns) if one not in has]
+    if not columns:
+        return
+    yield Finding(
         code="missing-columns",
         blocking=True,
         message=say(
             "The {where} lack {columns}, which the training rows have. Supply what is missing, "
             "or, if it is not known at prediction time, leave it out of the model.",
-            where=where,
+            where=comparison.where,
             columns=listed(columns),
         ),
         fix=option("--drop", columns),

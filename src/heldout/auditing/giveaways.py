@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from heldout.auditing.columns import Floats, column, in_order, is_naming, is_numbering
+from heldout.auditing.columns import Floats, as_floats, column, in_order, is_naming, is_numbering
 from heldout.auditing.formulas import best_formula
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.periods import is_period
@@ -102,25 +102,23 @@ class Lineup:
         if not numbers_the_rows and self._is_the_target(values):
             how = say("{column} is the target in another form.", column=repr(name))
             return replace(single, how=how, certain=True)
-        if error > _STRONG:
-            return single
-        if is_naming(values):
-            single = replace(single, values=pl.Series(in_order(values)))
-        elif not numbers_the_rows:
-            return single
-        how = say(
-            "{column} numbers the rows, in an order that follows the target.", column=repr(name)
-        )
-        # Under a split by time, a target that rises with the row number is a trend.
-        timed = self.inquiry.subject.roles.time is not None
-        return replace(single, how=how, certain=not timed and self._is_sorted_by(single.values))
+        if error <= _STRONG and (numbers_the_rows or is_naming(values)):
+            return self._as_row_number(single)
+        return single
 
-    def _is_sorted_by(self, numbers: pl.Series) -> bool:
-        """Whether, in this order, the classes come in blocks or the amounts only rise or fall."""
-        labels = self.sample.labels[numbers.arg_sort().to_numpy()]
-        if self.sample.classes:
-            return bool(np.count_nonzero(np.diff(labels)) < 2 * self.sample.classes)
-        return _is_monotonic(labels)
+    def _as_row_number(self, single: Giveaway) -> Giveaway:
+        """It is certain if the classes come in blocks, or the amounts only rise or fall."""
+        is_text, classes = single.values.dtype == pl.String, self.sample.classes
+        numbers = in_order(single.values) if is_text else as_floats(single.values)
+        labels = self.sample.labels[np.argsort(numbers)]
+        in_blocks = np.count_nonzero(np.diff(labels)) < 2 * classes
+        is_sorted = bool(in_blocks) if classes else _is_monotonic(labels)
+        # Under a split by time, a target that rises with the row number is a trend.
+        certain = is_sorted and self.inquiry.subject.roles.time is None
+        how = say(
+            "{column} numbers the rows, in an order that follows the target.", column=single.text
+        )
+        return replace(single, values=pl.Series(numbers), how=how, certain=certain)
 
     def _missingness(self, name: str, missing: pl.Series, error: float) -> Giveaway | None:
         by_gaps = self.sample.screen.of_codes(missing.to_numpy().astype(np.intp))
@@ -174,9 +172,8 @@ class Lineup:
         if found.error > min(1.5 * _STRONG, 0.5 * best_single, best_single - lead):
             return None
         values = pl.Series("formula", found.values, nan_to_null=True)
-        return Giveaway(
-            found.columns, found.text, values, found.error, could_be_a_law=found.could_be_a_law
-        )
+        suspect = Giveaway(found.columns, found.text, values, found.error)
+        return replace(suspect, could_be_a_law=found.could_be_a_law)
 
 
 def _is_monotonic(amounts: Floats) -> bool:

@@ -7,6 +7,7 @@ few rows to be anything that one would learn from.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +85,11 @@ class Candidate:
     def called_a_category(self) -> bool:
         return all(kind_of_key(name) == "category" for name in self.key)
 
+    def paired(self, other: "Candidate") -> "Candidate":
+        known = (self.codes >= 0) & (other.codes >= 0)
+        codes = dense_codes(self.codes * len(other.sizes) + other.codes, known)
+        return Candidate((*self.key, *other.key), codes, self.outcomes)
+
     def plausible(self, standard_errors: float = STANDARD_ERRORS) -> bool:
         rows, levels = len(self.codes), len(self.sizes)
         if levels < (_FEWEST_NAMED_LEVELS if self.named else _FEWEST_LEVELS):
@@ -154,3 +160,9 @@ class Candidate:
             for lines in (columns, columns**2)
         )
         return self.sizes[shared], sums, squares
+
+
+def dense_codes(values: NDArray[Any], known: NDArray[np.bool_]) -> Codes:
+    codes = np.full(len(values), -1)
+    codes[known] = np.unique(values[known], return_inverse=True)[1]
+    return codes

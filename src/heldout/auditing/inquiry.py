@@ -69,12 +69,9 @@ class Inquiry:
         """Every row's label. One that is sealed, or that training never met, is missing."""
         subject, target = self.subject, self.target
         assert target is not None
-        columns = (
-            subject.parts[part].get_column(
-                target.name, default=pl.Series(dtype=pl.Float64).clear(rows)
-            )
-            for part, rows in zip(subject.present, subject.sizes, strict=True)
-        )
+        unknown = pl.Series(dtype=pl.Float64)
+        parts = (subject.parts[part] for part in subject.present)
+        columns = (part.get_column(target.name, default=unknown.clear(len(part))) for part in parts)
         return np.concatenate([known_labels(values, target) for values in columns])
 
     def labelled(self, part: Part) -> Positions:

@@ -39,7 +39,7 @@ def kept_apart(train: pl.DataFrame, held: pl.DataFrame, besides: str | None) -> 
         count, filled = old.n_unique() - old.has_nulls(), len(old) - old.null_count()
         repeats = _FEWEST_GROUPS <= count <= filled / 2 and filled > len(train) / 2
         enough = name != besides and len(new) - new.null_count() >= _FEWEST_GROUPS
-        if repeats and enough and not new.is_in(old.implode()).any():
+        if repeats and enough and (set(old.to_list()) - {None}).isdisjoint(new.to_list()):
             levels[name] = count
     return ((min(levels, key=levels.__getitem__),),) if levels else ()
 

@@ -5,9 +5,7 @@ which scores as a real model would, or a forest, which readily learns single row
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any
-from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 import polars as pl
@@ -16,10 +14,10 @@ from scipy.special import expit
 from sklearn import config_context
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
-from threadpoolctl import ThreadpoolController
 
 from heldout.auditing.columns import Floats
 from heldout.auditing.sample import outcomes_of
+from heldout.selection.workers.settings import fitting_settings
 
 Matrix = NDArray[np.float32]
 Sides = tuple[Matrix, Matrix]
@@ -44,6 +42,7 @@ def ranked(train: Matrix, held: Matrix) -> Sides:
     return both[: len(train)], both[len(train) :]
 
 
+@fitting_settings()
 def fit_predict(
     linear: Sides, ranks: Sides, labels: NDArray[Any], classes: int, leaf: int | None
 ) -> Floats:
@@ -51,8 +50,7 @@ def fit_predict(
 
     `leaf` asks for a forest with so many rows in a leaf.
     """
-    with _one_thread("blas"):
-        lines = _ridge(*linear, outcomes_of(labels, classes, _LINEAR_OUTPUTS))
+    lines = _ridge(*linear, outcomes_of(labels, classes, _LINEAR_OUTPUTS))
     train, held = (
         np.hstack([side, line], dtype=np.float32) for side, line in zip(ranks, lines, strict=True)
     )
@@ -77,8 +75,7 @@ def _boosted(train: Matrix, labels: NDArray[Any], held: Matrix) -> Floats:
         max_bins=127,
         early_stopping=False,
     )
-    with _one_thread("openmp"):
-        return np.asarray(model.fit(train, labels).predict(held))
+    return np.asarray(model.fit(train, labels).predict(held))
 
 
 def _forest(train: Matrix, labels: NDArray[Any], held: Matrix, classes: int, leaf: int) -> Floats:
@@ -97,19 +94,8 @@ def _forest(train: Matrix, labels: NDArray[Any], held: Matrix, classes: int, lea
         chances[:, tree.classes_] = values
         return chances
 
-    with catch_warnings(), ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        filterwarnings("ignore", "The number of unique classes")
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return np.asarray(sum(pool.map(one_tree, range(_TREES))) / _TREES)
-
-
-def _one_thread(library: str) -> Any:
-    """On so few rows, threads only wait for one another."""
-    return _thread_pools().limit(limits=1, user_api=library)
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
 
 
 def _ridge(train: Matrix, held: Matrix, outcomes: Floats) -> tuple[Floats, Floats]:

@@ -122,28 +122,35 @@ class Grid:
 def grid_of(table: pl.DataFrame, rows: Positions) -> Grid:
     """The grid of these rows, which come in a random order that their content decides."""
     columns = [one for one in table.iter_columns() if len(rows) > 1 and _varies(one)]
-    values = np.empty((len(columns), len(rows)), np.float32)
-    for line, column in zip(values, columns, strict=True):
-        _coordinates(column, rows[:_SAMPLE]).take(rows, out=line, mode="clip")
-    bits, fine_bits = (_bits(values[:, :_SAMPLE], cell) for cell in (_CELL, _FINE_CELL))
+    sample = _lines(columns, rows[:_SAMPLE])
+    bits, fine_bits = _bits(sample, _CELL), _bits(sample, _FINE_CELL)
     order = np.argsort(-bits, kind="stable")
-    return Grid(values[order], bits[order], fine_bits[order])
+    lines = sample[order] if len(rows) <= _SAMPLE else _lines([columns[at] for at in order], rows)
+    return Grid(lines, bits[order], fine_bits[order])
+
+
+def _lines(columns: Sequence[pl.Series], rows: Positions) -> Points:
+    lines = np.empty((len(columns), len(rows)), np.float32)
+    for line, values in zip(lines, columns, strict=True):
+        line[:] = _coordinates(values, rows)
+    return lines
 
 
 def _varies(values: pl.Series) -> bool:
     return bool(values[0] != values[1]) or values.n_unique() > 1
 
 
-def _coordinates(values: pl.Series, sample: Positions) -> Points:
+def _coordinates(values: pl.Series, rows: Positions) -> Points:
     """Numbers in units of their spread, with the tails drawn in; anything else as codes."""
     if values.dtype in (pl.String, pl.Boolean, pl.Null):
-        return value_codes(values).astype(np.float32)
-    numbers = values.to_physical().cast(pl.Float64).to_numpy()
-    finite = np.sort(numbers[sample])
+        return value_codes(values.gather(rows)).astype(np.float32)
+    floats = values if values.dtype == pl.Float64 else values.to_physical().cast(pl.Float64)
+    numbers = floats.to_numpy()[rows]
+    finite = np.sort(numbers[:_SAMPLE])
     finite = finite[np.isfinite(finite)]
     levels = finite[run_starts(finite)]
     if len(levels) < 2:
-        return value_codes(values).astype(np.float32)
+        return value_codes(values.gather(rows)).astype(np.float32)
     # Among few levels, a code such as 999 for "unknown" must not set the scale.
     share, spreads = (0.25, 1) if len(levels) < 100 else (0.02, 3)
     low, middle, high = _at_shares(levels, share)
