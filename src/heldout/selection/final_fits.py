@@ -79,7 +79,12 @@ class FinalFits:
             return None
         slowest = max(winner.trials, key=lambda tried: self._seconds([tried]))
         if slowest is shortlist[0] and not self.notes:
-            self.notes.append(_no_time_to_refit(slowest))
+            note = say(
+                "Trial {number} scored best, but this budget has no time to fit it again. "
+                "Run `select` with a larger budget to use it.",
+                number=slowest.trial.number,
+            )
+            self.notes.append(note)
         return slowest
 
     def _fit_missing(self, winner: Contender) -> Tried | None:
@@ -95,23 +100,12 @@ class FinalFits:
                 owner = owners.pop(fit_key(task))
                 if outcome.model:
                     history.keep(task, outcome.model)
-                else:
-                    failed = owner
-                    self.notes.append(_could_not_refit(owner, outcome.error))
+                    continue
+                note = say(
+                    "Trial {number} is left out, because it could not be fitted again: {error}",
+                    number=owner.trial.number,
+                    error=outcome.error,
+                )
+                self.notes.append(note)
+                failed = owner
         return failed
-
-
-def _no_time_to_refit(tried: Tried) -> Phrase:
-    return say(
-        "Trial {number} scored best, but this budget has no time to fit it again. "
-        "Run `select` with a larger budget to use it.",
-        number=tried.trial.number,
-    )
-
-
-def _could_not_refit(tried: Tried, error: str | None) -> Phrase:
-    return say(
-        "Trial {number} is left out, because it could not be fitted again: {error}",
-        number=tried.trial.number,
-        error=error,
-    )

@@ -1,5 +1,7 @@
 """Boosting leans on two private names of scikit-learn's. These fail if either changes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -28,7 +30,8 @@ def test_our_rule_for_stopping_is_heard(task):
 def test_counts_may_be_zero_in_the_first_row_and_in_all_validation_rows(repeat):
     problem = problem_of(numbers(200), np.arange(200) % 7 * 1.5, task="regression", folds=1)
     train, held = problem.folds[0]
-    problem.labels[[train[0], *held]] = 0
+    is_zero = np.isin(np.arange(200), [train[0], *held])
+    problem = replace(problem, labels=np.where(is_zero, 0, problem.labels))
     task = Task(Candidate("boosting", SETTINGS | {"loss": "poisson"}), 0, repeat=repeat)
     assert Fitter(problem, []).run(task).error is None
 

@@ -1,10 +1,13 @@
 """All the cores of this machine, one fit to each."""
 
+import signal
+import sys
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
-from multiprocessing import Pipe, current_process
+from contextlib import ExitStack, contextmanager
+from multiprocessing import Pipe, current_process, resource_tracker
 from threading import Thread
 from typing import Any
 
@@ -74,7 +77,19 @@ class LocalPool(Pool):
         executor = ProcessPoolExecutor(
             1, initializer=start_local_worker, initargs=self._lifeline[:1], env=_ONE_THREAD
         )
-        return Lane(executor, 1, executor.submit(install, self.token, self.payload))
+        with _ctrl_c_held_back():
+            return Lane(executor, 1, executor.submit(install, self.token, self.payload))
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """A process inherits this, and so prints no traceback if Ctrl-C comes while it starts."""
+    with ExitStack() as undo:
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # Its start would let Ctrl-C through again.
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
 
 def _end(lane: Lane) -> None:
