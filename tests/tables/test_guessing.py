@@ -76,6 +76,12 @@ def test_ambiguous_dates_that_no_model_reads_stay_text():
         read_table(cells, dropped=["day"], times=["day"])
 
 
+def test_a_time_that_may_be_spreadsheet_dates_gets_a_note():
+    table = read_table({"day": ["45292"], "step": ["7"], "pay": ["45000"]}, times=["day", "step"])
+    [note] = table.notes
+    assert note.startswith("The time 'day' is read as numbers")
+
+
 def test_a_column_of_dates_has_one_format(tmp_path, either_size):
     early = "".join(f"{day:02d}/12/2017,1\n" for day in range(1, 13)) * 3
     table = read_text(tmp_path, f"day,y\n{early}30/11/2018,0\n")

@@ -45,11 +45,8 @@ class Block:
 
     def cells(self, numbers: Mapping[str, BareNumbers] | None = None) -> pl.DataFrame:
         """Text cells. Columns in `numbers` come as Float64 if all of their cells allow it."""
-        if (
-            numbers
-            and any(bare.are_whole for bare in numbers.values())
-            and self._has_leading_zero()
-        ):
+        numbers = numbers or {}
+        if any(bare.are_whole for bare in numbers.values()) and self._has_leading_zero():
             numbers = {name: bare for name, bare in numbers.items() if not bare.are_whole}
         if numbers:
             schema = pl.Schema({**self.schema, **dict.fromkeys(numbers, pl.Float64())})
@@ -57,9 +54,7 @@ class Block:
             with suppress(pl.exceptions.PolarsError):
                 options = csv_options(schema, self.dialect)
                 cells = pl.scan_csv(self.text, null_values=gaps or None, **options).collect()
-                if all(
-                    _are_ordinary(cells.get_column(name), bare) for name, bare in numbers.items()
-                ):
+                if all(_are_ordinary(cells.get_column(name), numbers[name]) for name in numbers):
                     return cells
         return pl.scan_csv(self.text, **csv_options(self.schema, self.dialect)).collect()
 
@@ -70,12 +65,8 @@ class Block:
             raise IrregularError from error
         ends = (cells.to_series(0), cells.to_series(-1))
         repeats_header = all(end.dtype == pl.String and (end == end.name).any() for end in ends)
-        if (
-            repeats_header
-            or self._joins_rows(cells)
-            or self._has_gaps(cells)
-            or self._is_huge(cells)
-        ):
+        faults = (self._joins_rows, self._has_gaps, self._is_huge)
+        if repeats_header or any(has_fault(cells) for has_fault in faults):
             raise IrregularError
         return cells
 

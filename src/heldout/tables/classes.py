@@ -30,9 +30,8 @@ def classification(
             )
         return Target(name, "multiclass", classes, None, notes)
     if positive is None:
-        return Target(
-            name, "binary", classes, min(reversed(classes), key=counts.__getitem__), notes
-        )
+        rarer = min(reversed(classes), key=counts.__getitem__)
+        return Target(name, "binary", classes, rarer, notes)
     [position] = class_positions([positive], classes)
     if position is None:
         raise unknown_name("class", positive, classes, repr(name))

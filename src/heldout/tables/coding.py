@@ -22,9 +22,8 @@ def series_codes(series: pl.Series) -> tuple[Codes, pl.Series]:
         names = series.dtype.categories.alias("").gather(used)  # type: ignore[attr-defined]
         if names.is_sorted():
             return codes, names
-        return look_up(
-            np.append(np.argsort(names.arg_sort()), -1).astype(np.int32), codes
-        ), names.sort()
+        ranks = np.append(np.argsort(names.arg_sort()), -1).astype(np.int32)
+        return look_up(ranks, codes), names.sort()
     if series.dtype in (pl.String, pl.Categorical):
         return _text_codes(series.cast(pl.String))
     return _whole_number_codes(series) or _sorted_codes(series)
@@ -87,10 +86,9 @@ def _telling_characters(known: NDArray[np.uint32]) -> list[int]:
     positions: list[int] = []
     told = 1
     for position in range(known.shape[1]):
-        if (
-            told < len(known)
-            and (more := len(np.unique(known[:, [*positions, position]], axis=0))) > told
-        ):
+        if told == len(known):
+            break
+        if (more := len(np.unique(known[:, [*positions, position]], axis=0))) > told:
             positions, told = [*positions, position], more
     return positions
 
@@ -100,9 +98,8 @@ def _whole_number_codes(series: pl.Series) -> tuple[Codes, pl.Series] | None:
     if not (series.dtype.is_integer() or series.dtype.is_float() or series.dtype == pl.Boolean):
         return None
     low, high = (float(end) for end in (series.min(), series.max()))  # type: ignore[arg-type]
-    if not (
-        -(2**53) < low <= high < 2**53 and high - low < max(len(series), 1024) and low % 1 == 0
-    ):
+    is_narrow = -(2**53) < low <= high < 2**53 and high - low < max(len(series), 1024)
+    if not is_narrow or low % 1:
         return None
     span, codes = int(high - low) + 1, np.empty(len(series), np.int32)
     for block in blocks(len(series), 8 * _BLOCK):

@@ -44,11 +44,9 @@ def deal_rows(
         files = {
             part: stack.enter_context(path.open("wb", buffering=0)) for part, path in out.items()
         }
+        header = header_line(names if ids is None else [ID_COLUMN, *names], dialect)
         for file in files.values():
-            file.write(
-                header_line(names if ids is None else [ID_COLUMN, *names], dialect)
-                + prefix.encode()
-            )
+            file.write(header + prefix.encode())
 
         def write(rows: pl.DataFrame, needs_quotes: bool, here: slice) -> None:
             # No column is called " id", since names have no space around them.
@@ -67,9 +65,8 @@ def deal_rows(
             written: Future[None] = writer.submit(lambda: None)
             for rows, quote in chain.from_iterable(_rows(batch, dialect) for batch in batches):
                 written.result()
-                written = writer.submit(
-                    write, rows, quote, slice(start, start := start + len(rows))
-                )
+                written = writer.submit(write, rows, quote, slice(start, start + len(rows)))
+                start += len(rows)
                 progress("Writing", start, len(parts))
             written.result()
         for file in files.values():

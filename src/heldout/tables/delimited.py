@@ -27,16 +27,17 @@ _ROWS_COUNTED = 200_000
 
 
 def open_delimited(text: Text, layout: Layout, options: ReadOptions) -> Source:
-    head = list(islice(text.head_lines(), options.skip or 0, None))
-    dialect = guess_dialect("".join(head), text.encoding, options.separator)
-    reader = _Reader(text, dialect, options.skip or 0)
+    skip = options.skip or 0
+    head = text.head_lines()[skip:]
+    dialect = guess_dialect(head, text.encoding, options.separator)
+    reader = _Reader(text, dialect, skip)
     first = list(islice(reader.records(head, strict=False), _ROWS_SEEN))
     lines, rows = [line for line, _ in first], [row for _, row in first]
     heading = find_heading(rows, lines, options, text.name, "line")
     reader = replace(reader, skip=lines[heading.start] - 1)
     if heading.start:
         # A title may hide the quoting of the table under it.
-        below = "".join(head[reader.skip - (options.skip or 0) :])
+        below = head[reader.skip - skip :]
         reader = replace(reader, dialect=guess_dialect(below, text.encoding, dialect.separator))
     body = _Body(reader, heading)
     notes = (*_dialect_notes(reader.dialect, options), *heading.notes)

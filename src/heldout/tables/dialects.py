@@ -1,7 +1,6 @@
 """A text file's separator and quoting, and its rows one by one."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -23,16 +22,15 @@ _DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?\s*")
 _QUOTED = re.compile(r'(?<=")(?:[^"]|"")*"')
 
 
-def guess_dialect(text: str, encoding: str, separator: str | None) -> Dialect:
+def guess_dialect(lines: list[str], encoding: str, separator: str | None) -> Dialect:
     """From the first whole lines of a file."""
-    lines = list(io.StringIO(text, newline=""))
     filled = list(islice(filter(str.strip, lines), _LINES_TRIED))
     separator = _given_separator(separator) if separator else _likeliest_separator(filled)
     line_end = "\r\n" if filled and filled[0].endswith("\r\n") else "\n"
-    spaced = separator != " " and re.search(f'{re.escape(separator)} +"', _QUOTED.sub("", text))
-    return Dialect(
-        separator, not has_stray_quotes(lambda: lines, separator), encoding, line_end, bool(spaced)
-    )
+    outside = _QUOTED.sub("", "".join(lines))
+    spaced = separator != " " and re.search(f'{re.escape(separator)} +"', outside) is not None
+    quoted = not has_stray_quotes(lambda: lines, separator)
+    return Dialect(separator, quoted, encoding, line_end, spaced)
 
 
 def parse_rows(lines: Iterable[str], dialect: Dialect, *, strict: bool) -> "Reader":

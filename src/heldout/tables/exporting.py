@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from heldout.parts import Part
 from heldout.results import Progress, no_progress
 from heldout.tables.dealing import Batch, deal_rows
-from heldout.tables.ids import ID_COLUMN, id_text
+from heldout.tables.ids import ID_COLUMN, ID_PREFIX
 from heldout.tables.names import col, cols
 from heldout.tables.parsing import DTYPES, as_text, parse
 from heldout.tables.paths import scratch_file
@@ -64,7 +64,9 @@ def export_parts(
         frames = {part: _scanned(path, layout) for part, path in held.items()}
     else:
         rows = _labelled_rows(batches, parts, ids, progress)
-        shown = [*([] if ids is None else [id_text(pl.col(ID_COLUMN))]), *cols(names)]
+        shown = cols(names)
+        if ids is not None:
+            shown.insert(0, pl.concat_str(pl.lit(ID_PREFIX), ID_COLUMN).alias(ID_COLUMN))
         frames = {part: rows.filter(pl.col(_PART) == part.value).select(shown) for part in out}
     for part, secret in hidden.items():
         positions = np.flatnonzero(parts == part.value)

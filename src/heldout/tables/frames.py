@@ -33,9 +33,8 @@ def to_polars(table: Any) -> pl.DataFrame | pl.LazyFrame:
         return pl.DataFrame(table)
     if isinstance(table, list) and table and isinstance(table[0], Mapping):
         names = list(dict.fromkeys(name for row in table for name in row))
-        return _from_columns(
-            names, [from_objects([row.get(name) for row in table]) for name in names]
-        )
+        columns = [from_objects([row.get(name) for row in table]) for name in names]
+        return _from_columns(names, columns)
     return _from_array(table)
 
 
@@ -52,16 +51,13 @@ def to_pandas(frame: pl.DataFrame) -> "pd.DataFrame":
     """A canonical frame for pandas. Truth values with gaps become 1.0, 0.0 and NaN."""
     import pandas as pd
 
-    columns = {
-        values.name: (
-            values.cast(pl.Float64) if values.dtype == pl.Boolean and values.has_nulls() else values
-        ).to_numpy(writable=True)
-        for values in frame
-    }
-    for name, dtype in frame.schema.items():
-        # scikit-learn's imputers look for NaN, not None.
-        if dtype == pl.String:
-            columns[name][frame.get_column(name).alias("").is_null().to_numpy()] = np.nan
+    columns = {}
+    for name, values in zip(frame.columns, frame, strict=True):
+        is_gappy_truth = values.dtype == pl.Boolean and values.has_nulls()
+        array = (values.cast(pl.Float64) if is_gappy_truth else values).to_numpy(writable=True)
+        if values.dtype == pl.String:  # scikit-learn's imputers look for NaN, not None.
+            array[values.alias("").is_null().to_numpy()] = np.nan
+        columns[name] = array
     return pd.DataFrame(columns)
 
 

@@ -1,7 +1,5 @@
 """The `heldout_id` of exports and predictions files."""
 
-from typing import overload
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -11,14 +9,8 @@ ID_COLUMN = "heldout_id"
 ID_PREFIX = "h"
 
 
-@overload
-def id_text(ids: pl.Expr) -> pl.Expr: ...
-@overload
-def id_text(ids: NDArray[np.uint64] | pl.Series) -> pl.Series: ...
-def id_text(ids: NDArray[np.uint64] | pl.Series | pl.Expr) -> pl.Series | pl.Expr:
-    if isinstance(ids, pl.Expr):
-        return pl.concat_str(pl.lit(ID_PREFIX), ids).alias(ID_COLUMN)
-    return pl.DataFrame({ID_COLUMN: ids}).select(id_text(pl.first())).to_series()
+def id_text(ids: NDArray[np.uint64] | pl.Series) -> pl.Series:
+    return (ID_PREFIX + pl.Series(ids).cast(pl.String)).alias(ID_COLUMN)
 
 
 def id_numbers(texts: pl.Series) -> pl.Series:

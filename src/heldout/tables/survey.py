@@ -12,7 +12,7 @@ from heldout.tables.cells import Source
 from heldout.tables.guesses import Guess, Hints
 from heldout.tables.guessing import guess_kinds
 from heldout.tables.names import cols
-from heldout.tables.parsing import MISSING
+from heldout.tables.parsing import MISSING, parse_series
 from heldout.tables.passes import Query, run_pass
 from heldout.tables.schema import Column
 
@@ -29,6 +29,7 @@ class Survey:
                 f"{source.name} has no rows. Give a table with a row for each example."
             )
         self.guesses = guess_kinds(sample, source, hints)
+        self._serial_times = [name for name in hints.times if self._is_serial(sample, name)]
         self.is_whole = source.cells.is_counted and source.cells.count() == len(sample)
 
     def check(self, query: Query | None, progress: Progress) -> pl.DataFrame | None:
@@ -65,7 +66,18 @@ class Survey:
         dated = [c for c in columns if c.formats and not c.formats[0].startswith("%Y")]
         for column in () if options.date_format else dated:
             notes.append(f"Read {column.name!r} as dates like {column.formats[0]} (--date-format).")
-        return notes
+        return notes + [
+            f"The time {name!r} is read as numbers. If they are a spreadsheet's dates (45292 is "
+            "2024-01-01), the order is the same; save them as dates for models to see the calendar."
+            for name in self._serial_times
+        ]
+
+    def _is_serial(self, sample: pl.DataFrame, name: str) -> bool:
+        """Whether a column might be days as spreadsheets count them, from 2000 to 2039."""
+        if name not in self.guesses or self.guesses[name].column.kind != "number":
+            return False
+        days = parse_series(sample.get_column(name), self.guesses[name].column).drop_nulls()
+        return len(days) > 0 and days.is_between(36_526, 51_135).all()
 
     def _whole_columns(self, names: list[str], progress: Progress) -> Iterator[pl.DataFrame]:
         cells = self._source.cells
