@@ -170,3 +170,10 @@ def test_earlier_years_of_a_slow_series_do_not_block():
     rng = np.random.default_rng(0)
     years = 12 * rng.normal(size=(400, 1)) + rng.normal(size=(400, 12)).cumsum(axis=1)
     assert not any(found.blocking for found in leaks(pl.DataFrame(years), target="column_11"))
+
+
+def test_four_classes_under_other_numbers_with_a_few_slips():
+    frame = honest(2000).with_columns(y=y.rank() * 4 // 2001)
+    slipped = pl.when(noise(frame) > 1.6).then(y.shuffle(0)).otherwise(y)
+    (found,) = leaks(frame.with_columns(z=slipped.replace_strict({0: 2, 1: 0, 2: 3, 3: 1})))
+    assert (found.blocking, found.columns) == (True, ("z",))

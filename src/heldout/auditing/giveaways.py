@@ -11,6 +11,7 @@ import polars as pl
 from heldout.auditing.columns import Floats, as_floats, column, in_order, is_naming, is_numbering
 from heldout.auditing.formulas import best_formula
 from heldout.auditing.inquiry import Inquiry
+from heldout.auditing.names import kind_of_key
 from heldout.auditing.periods import is_period
 from heldout.auditing.pricing import Bench
 from heldout.auditing.sample import Sample
@@ -67,13 +68,18 @@ class Lineup:
         yield from likeliest
         if (leant_on := self._leant_on(singles, bench)) and leant_on.error > _STRONG:
             yield leant_on
-        # In few rows, two honest measurements of one petal are now and then too good to be true.
-        strong = _STRONG if len(self.sample) >= _ROWS_TO_JUDGE_A_PAIR else _ALL_BUT_EXACT
-        if len(likeliest) == 2 and likeliest[1].error <= strong:
+        if len(likeliest) == 2 and all(map(self._could_be_one_of_two, likeliest)):
             yield _together(likeliest)
         if len(leading := _before_a_cliff(singles)) > 2:
             yield _together(leading)
         yield from [one for one in singles if one.one_sided][:1]
+
+    def _could_be_one_of_two(self, single: Giveaway) -> bool:
+        # In few rows, two honest measurements of one petal are now and then too good to be true.
+        if len(self.sample) < _ROWS_TO_JUDGE_A_PAIR:
+            return single.error <= _ALL_BUT_EXACT
+        # A patient's number foretells much, but the cure for that is to keep patients apart.
+        return kind_of_key(single.columns[0]) != "entity"
 
     def _leant_on(self, singles: Sequence[Giveaway], bench: Bench) -> Giveaway | None:
         telling = {one.columns[0]: one for one in singles[:_MOST_SHUFFLED] if one.error < _TELLING}

@@ -108,6 +108,9 @@ def _ridge(train: Matrix, held: Matrix, outcomes: Floats) -> tuple[Floats, Float
     known -= centre
     solved = np.linalg.inv(known.T @ known + np.eye(known.shape[1]))
     weights = solved @ (known.T @ (outcomes - mean))
+    fitted, predicted = known @ weights + mean, (new - centre) @ weights + mean
+    # Among equal rows, a prediction without the row would differ by its label alone, and tell it.
+    if len(np.unique(fitted[:, 0].round(9))) < len(fitted) / 2:
+        return fitted, predicted
     leverage = np.minimum(((known @ solved) * known).sum(axis=1, keepdims=True), 0.99)
-    left_out = outcomes - (outcomes - mean - known @ weights) / (1 - leverage)
-    return left_out, (new - centre) @ weights + mean
+    return outcomes - (outcomes - fitted) / (1 - leverage), predicted
