@@ -30,7 +30,7 @@ def check_batch(
     Both frames are canonical, and a few thousand training rows are enough. If the batch has a
     target column, its classes, or the scale of its amounts, are checked too.
     """
-    comparison = Comparison.of(training, new, roles, say("new rows"))
+    comparison = Comparison(training, new, roles, say("new rows"))
     findings = [*missing_findings(comparison), *_extra_findings(comparison)]
     if len(new) and target is not None and target.name in new.columns:
         findings += _label_findings(comparison, new[target.name], target)

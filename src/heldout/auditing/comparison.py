@@ -35,7 +35,7 @@ _COLUMNS_NAMED = 5
 _MOST_ROWS_A_GROUP = 5
 
 
-@dataclass(frozen=True)
+@dataclass
 class Comparison:
     """Samples of both sides. `where` names the later rows."""
 
@@ -44,9 +44,8 @@ class Comparison:
     roles: Roles
     where: Phrase
 
-    @classmethod
-    def of(cls, old: pl.DataFrame, new: pl.DataFrame, roles: Roles, where: Phrase) -> "Comparison":
-        return cls(at_most(old, COMPARED_ROWS), at_most(new, COMPARED_ROWS), roles, where)
+    def __post_init__(self) -> None:
+        self.old, self.new = at_most(self.old, COMPARED_ROWS), at_most(self.new, COMPARED_ROWS)
 
     @cached_property
     def columns(self) -> list[str]:

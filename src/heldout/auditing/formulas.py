@@ -5,13 +5,13 @@ The correlation of every pair's formula with the target comes from a few matrix 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from heldout.auditing.columns import Floats, Positions, as_lines, draw, standardised
 from heldout.auditing.sample import Sample
+from heldout.auditing.trial import Giveaway
 
 MOST_COLUMNS = 1500
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 1500, 500, 300_000
@@ -27,20 +27,7 @@ _Match = tuple[str, float, int, int]
 """An operation, its squared correlation with the target, and its two columns."""
 
 
-@dataclass(frozen=True)
-class Formula:
-    columns: tuple[str, str]
-    text: str
-    values: Floats
-    error: float
-    could_be_a_law: bool
-    """The columns are unrelated, and the target follows their formula only roughly.
-
-    Pieces of a target are related, or else they make it up exactly.
-    """
-
-
-def best_formula(sample: Sample, columns: Sequence[str]) -> Formula | None:
+def best_formula(sample: Sample, columns: Sequence[str]) -> Giveaway | None:
     numeric = [name for name in columns if sample.frame[name].dtype != pl.String]
     if len(names := sample.strongest(numeric, MOST_COLUMNS)) < 2:
         return None
@@ -57,7 +44,7 @@ def best_formula(sample: Sample, columns: Sequence[str]) -> Formula | None:
 
 def _formula(
     sample: Sample, names: Sequence[str], numbers: Floats, outcome: Floats, match: _Match
-) -> Formula:
+) -> Giveaway:
     sign, fit, first, second = match
     pair, both = (names[first], names[second]), numbers[:, [first, second]]
     text, values = _applied(sign, pair, both, outcome)
@@ -66,7 +53,9 @@ def _formula(
     # In a small table the screen's bins are too coarse to show that a formula is exact.
     needs_both = min(sample.errors[name] for name in pair) > _WEAK_ALONE
     error = 0.0 if exact and needs_both else float(sample.screen.of_numbers(values[None])[0])
-    return Formula(pair, text, values, error, could_be_a_law=not exact and _unrelated(both))
+    # Pieces of a target are related to each other, or else they make it up exactly.
+    causal = not exact and _unrelated(both)
+    return Giveaway(pair, text, pl.Series(values, nan_to_null=True), error, like_causes=causal)
 
 
 def _outcomes(sample: Sample, numbers: Floats) -> Iterator[Floats]:

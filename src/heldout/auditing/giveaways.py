@@ -15,8 +15,9 @@ from heldout.auditing.names import kind_of_key
 from heldout.auditing.periods import is_period
 from heldout.auditing.pricing import Bench
 from heldout.auditing.sample import Sample
+from heldout.auditing.trial import Giveaway
 from heldout.errors import listed
-from heldout.phrases import Phrase, say
+from heldout.phrases import say
 from heldout.similarity.links import free_text_columns
 
 # Errors are shares of the target's variance.
@@ -31,26 +32,6 @@ _MOST_SHUFFLED = 10
 _NEVER_BY_CHANCE = math.log(1e-12)
 
 
-@dataclass(frozen=True)
-class Giveaway:
-    """`values` is what a model would read, and `error` is what that leaves unexplained.
-
-    `certain` needs no price to be a fault. `redundant` columns each say the same, so that only
-    leaving all of them out shows a cost. `one_sided` gives away the class of some rows only.
-    `could_be_a_law` is as for a formula.
-    """
-
-    columns: tuple[str, ...]
-    text: str
-    values: pl.Series
-    error: float
-    how: Phrase | None = None
-    certain: bool = False
-    redundant: bool = False
-    one_sided: bool = False
-    could_be_a_law: bool = False
-
-
 @dataclass
 class Lineup:
     """Finds the suspects among a sample's features."""
@@ -58,11 +39,11 @@ class Lineup:
     inquiry: Inquiry
     sample: Sample
 
-    def suspects(self, usable: Sequence[str], bench: Bench) -> Iterator[Giveaway]:
-        """The likeliest first. `bench` holds the model that reads the `usable` columns."""
+    def suspects(self, bench: Bench) -> Iterator[Giveaway]:
+        """The likeliest first. `bench` holds the model of the columns that are no leak."""
         singles = [one for one in self._singles if one.columns[0] not in self.inquiry.leaks]
         yield from (single for single in singles if single.certain)
-        if formula := self._formula(usable, singles):
+        if formula := self._formula(singles):
             yield formula
         likeliest = [one for one in singles[:2] if one.error <= _STRONG]
         yield from likeliest
@@ -166,8 +147,8 @@ class Lineup:
             return False
         return _is_monotonic(pairs.sort("value")["label"].to_numpy())
 
-    def _formula(self, usable: Sequence[str], singles: Sequence[Giveaway]) -> Giveaway | None:
-        if (found := best_formula(self.sample, usable)) is None:
+    def _formula(self, singles: Sequence[Giveaway]) -> Giveaway | None:
+        if (found := best_formula(self.sample, self.inquiry.usable())) is None:
             return None
         # A period is no suspect, but it too may say alone all that the formula says.
         halves = (self.sample.errors[name] for name in found.columns)
@@ -175,11 +156,8 @@ class Lineup:
         # A formula must do far better than any one column, which would be the simpler story.
         # An amount can be matched to the digit, whereas a class is merely right or wrong.
         lead = _LEAD_FOR_CLASSES if self.sample.classes else _LEAD_FOR_AMOUNTS
-        if found.error > min(1.5 * _STRONG, 0.5 * best_single, best_single - lead):
-            return None
-        values = pl.Series("formula", found.values, nan_to_null=True)
-        suspect = Giveaway(found.columns, found.text, values, found.error)
-        return replace(suspect, could_be_a_law=found.could_be_a_law)
+        most = min(1.5 * _STRONG, 0.5 * best_single, best_single - lead)
+        return found if found.error <= most else None
 
 
 def _is_monotonic(amounts: Floats) -> bool:

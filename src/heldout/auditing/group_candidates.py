@@ -7,16 +7,13 @@ few rows to be anything that one would learn from.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from heldout.auditing.columns import Floats
-from heldout.auditing.keys import Key
+from heldout.auditing.keys import Key, dense_codes
 from heldout.auditing.names import COORDINATE, KeyKind, hints, kind_of_key
-
-Codes = NDArray[np.intp]
+from heldout.splitting.codes import Codes
 
 _FEWEST_LEVELS = 12
 _FEWEST_NAMED_LEVELS = 5
@@ -160,9 +157,3 @@ class Candidate:
             for lines in (columns, columns**2)
         )
         return self.sizes[shared], sums, squares
-
-
-def dense_codes(values: NDArray[Any], known: NDArray[np.bool_]) -> Codes:
-    codes = np.full(len(values), -1)
-    codes[known] = np.unique(values[known], return_inverse=True)[1]
-    return codes

@@ -15,9 +15,10 @@ from heldout.auditing.columns import (
     draw,
     standardised,
 )
-from heldout.auditing.group_candidates import Candidate, dense_codes
+from heldout.auditing.group_candidates import Candidate
 from heldout.auditing.group_traits import Traits, standard_ranks
 from heldout.auditing.inquiry import Inquiry
+from heldout.auditing.keys import dense_codes
 from heldout.auditing.names import COORDINATE, hints
 from heldout.auditing.periods import as_moments
 from heldout.auditing.sample import Sample, outcomes_of

@@ -182,14 +182,9 @@ class Inquiry:
     @cached_property
     def comparisons(self) -> dict[Part, Comparison]:
         """Each held-out part beside the training rows."""
-        subject = self.subject
-        roles = replace(subject.roles, groups=self.keys or subject.roles.groups)
-        return {
-            part: Comparison.of(
-                subject.parts[Part.TRAIN], subject.parts[part], roles, rows_in(part)
-            )
-            for part in subject.held_out
-        }
+        parts, held_out = self.subject.parts, self.subject.held_out
+        roles = replace(self.subject.roles, groups=self.keys or self.subject.roles.groups)
+        return {at: Comparison(parts[Part.TRAIN], parts[at], roles, rows_in(at)) for at in held_out}
 
     def compared(self) -> list[Comparison]:
         """The comparisons, for a check that must say if they are of samples."""

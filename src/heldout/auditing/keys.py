@@ -1,6 +1,7 @@
 """Keys: the columns whose values together name a group of rows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,10 +25,14 @@ def key_hashes(frame: pl.DataFrame, key: Sequence[str]) -> NDArray[np.uint64]:
 def key_codes(frame: pl.DataFrame, key: Sequence[str]) -> Codes:
     """Consecutive codes for the values of a key. A row without a value has a code of its own."""
     hashes = key_hashes(frame, key)
-    known = hashes != 0
-    distinct, shared = np.unique(hashes[known], return_inverse=True)
-    codes: Codes = np.cumsum(~known) - 1 + len(distinct)
-    codes[known] = shared
+    codes = dense_codes(hashes, hashes != 0)
+    return np.where(codes < 0, codes.max(initial=-1) + np.cumsum(codes < 0), codes)
+
+
+def dense_codes(values: NDArray[Any], known: NDArray[np.bool_]) -> Codes:
+    """Each value's place among the distinct ones, or -1 where it is not known."""
+    codes = np.full(len(values), -1)
+    codes[known] = np.unique(values[known], return_inverse=True)[1]
     return codes
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from heldout.auditing.columns import Floats, Positions, column
 from heldout.auditing.quick_model import Sides, fit_predict, ranked
 from heldout.auditing.results import METRIC_NAMES, Cost
-from heldout.auditing.sample import Sample, Split
+from heldout.auditing.sample import Sample, Split, outcomes_of
 from heldout.phrases import Phrase, say
 from heldout.scoring.comparison import paired_difference
 from heldout.scoring.evaluation import metric_value
@@ -70,6 +70,14 @@ class Bench:
             predictions.append(fit_predict(linear, ranks, labels, self.sample.classes, smallest))
         return np.concatenate(predictions)
 
+    @cached_property
+    def predicted(self) -> Floats:
+        return self.predict()
+
+    def errors(self, predicted: Floats) -> Floats:
+        """Each held row's squared error, as a share of a constant guess's mean one."""
+        return squared_errors(self.sample, self.held, predicted) / self._error_of_a_guess
+
     def leant_on(self, names: Sequence[str]) -> str:
         """Of these columns, the one whose shuffling hurts the model most. It takes one fit."""
         fold, sample, held = self._folds[0], self.sample, self.splits[0][1]
@@ -89,6 +97,11 @@ class Bench:
     def by_row(self, leaf: int | None = None) -> Floats:
         """`predict` in the order of the sample."""
         return self.predict(leaf=leaf)[np.argsort(self.held)]
+
+    @cached_property
+    def _error_of_a_guess(self) -> float:
+        outcomes = outcomes_of(self.sample.labels, self.sample.classes, self.sample.classes)
+        return float(outcomes[self.held].var(axis=0).sum()) or 1.0
 
     @cached_property
     def _folds(self) -> list[_Fold]:

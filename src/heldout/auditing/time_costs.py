@@ -14,52 +14,63 @@ from heldout.auditing.sample import Sample, Split
 _CUTS = (0.55, 0.7, 0.85)
 _FEWEST_ROWS = 10
 _LOTS = 3
+# Up to this share of late rows is a ragged cut. More is a mixture.
+_EDGE = 0.2
+
+_Splits = tuple[list[Split], list[Split]]
+"""Those that see the future, and those that do not."""
 
 
-def cost_of_mixing(inquiry: Inquiry, name: str) -> Cost | None:
-    """The latest rows, predicted from rows of all times and from earlier rows only."""
-    if (times := _sample_times(inquiry, name)) is None:
+def cost_of_disorder(
+    inquiry: Inquiry, name: str, late_share: float, backwards: bool = False
+) -> Cost | None:
+    """`late_share` of the training rows come too late. If `backwards`, all of them do."""
+    if inquiry.why_no_model:
         return None
+    sample = inquiry.sample()
+    if np.isnan(times := as_moments(column(sample.frame, name))).all():
+        return None
+    if backwards:
+        sides = _backwards(times)
+    else:
+        sides = _mixed(sample, times) if late_share > _EDGE else _ragged(times, late_share)
+    predictions = []
+    for splits in sides:
+        untied = [each for split in splits for each in _untied(sample, split) if len(each[1])]
+        if not untied or min(len(train) for train, _ in untied) < _FEWEST_ROWS:
+            return None
+        bench = Bench.of(sample, untied, inquiry.strongest())
+        predictions.append(bench.by_row())
+    return price(sample, np.sort(bench.held), *predictions)
+
+
+def _mixed(sample: Sample, times: Floats) -> _Splits:
+    """The latest rows, predicted from rows of all times and from earlier rows only."""
     cuts = [*np.unique(np.nanquantile(times, _CUTS, method="lower")), np.inf]
     forward = [
         (np.flatnonzero(times < start), np.flatnonzero((times >= start) & (times < end)))
         for start, end in pairwise(cuts)
+        if np.count_nonzero(times < start) >= _FEWEST_ROWS
     ]
-    forward = [split for split in forward if len(split[0]) >= _FEWEST_ROWS]
     if not forward:
-        return None
+        return [], []
     # The same rows are held out, and as many are fitted, so that only the order differs.
     held = np.concatenate([rows for _, rows in forward])
-    mixed = _by_lots(inquiry.sample(), (np.arange(len(times)), held))
-    return _priced(inquiry, mixed, forward)
+    return _by_lots(sample, (np.arange(len(times)), held)), forward
 
 
-def cost_backwards(inquiry: Inquiry, name: str) -> Cost | None:
+def _backwards(times: Floats) -> _Splits:
     """The middle rows, predicted from those after them and from those before them."""
-    if (times := _sample_times(inquiry, name)) is None:
-        return None
     start, end = np.nanquantile(times, [0.35, 0.65])
     held = np.flatnonzero((times >= start) & (times <= end))
-    after, before = np.flatnonzero(times > end), np.flatnonzero(times < start)
-    return _priced(inquiry, [(after, held)], [(before, held)])
+    return [(np.flatnonzero(times > end), held)], [(np.flatnonzero(times < start), held)]
 
 
-def cost_of_edge(inquiry: Inquiry, name: str, share: float) -> Cost | None:
+def _ragged(times: Floats, share: float) -> _Splits:
     """The latest rows, predicted with and without this share of the rows just before them."""
-    if (times := _sample_times(inquiry, name)) is None:
-        return None
     gap, start = np.nanquantile(times, [0.75 * (1 - share), 0.75], method="lower")
     held = np.flatnonzero(times >= start)
-    return _priced(
-        inquiry, [(np.flatnonzero(times < start), held)], [(np.flatnonzero(times < gap), held)]
-    )
-
-
-def _sample_times(inquiry: Inquiry, name: str) -> Floats | None:
-    if inquiry.why_no_model:
-        return None
-    times = as_moments(column(inquiry.sample().frame, name))
-    return None if np.isnan(times).all() else times
+    return [(np.flatnonzero(times < start), held)], [(np.flatnonzero(times < gap), held)]
 
 
 def _by_lots(sample: Sample, split: Split) -> list[Split]:
@@ -78,15 +89,3 @@ def _untied(sample: Sample, split: Split) -> list[Split]:
     free = train[~np.isin(ties[train], ties[held])]
     # Groups that last through time would leave hardly a row to fit, which is no cost of time.
     return [(free, held)] if len(free) >= (1 - 1 / _LOTS) * len(train) else _by_lots(sample, split)
-
-
-def _priced(inquiry: Inquiry, leaky: list[Split], mended: list[Split]) -> Cost | None:
-    sample, names = inquiry.sample(), inquiry.strongest()
-    predictions = []
-    for splits in (leaky, mended):
-        splits = [each for split in splits for each in _untied(sample, split) if len(each[1])]
-        if not splits or min(len(train) for train, _ in splits) < _FEWEST_ROWS:
-            return None
-        bench = Bench.of(sample, splits, names)
-        predictions.append(bench.by_row())
-    return price(sample, np.sort(bench.held), *predictions)

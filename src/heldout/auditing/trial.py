@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from heldout.auditing.columns import Floats
-from heldout.auditing.giveaways import Giveaway
-from heldout.auditing.pricing import BY_CHANCE, Bench, price, squared_errors, surely_positive
+from heldout.auditing.pricing import BY_CHANCE, Bench, price, surely_positive
 from heldout.auditing.results import Cost
-from heldout.auditing.sample import outcomes_of
+from heldout.phrases import Phrase
 
 # Errors are shares of the error of a constant guess.
 _STRONG_ALONE = 0.3
@@ -21,50 +21,49 @@ _GENEROUS_REMAINDER = 0.26
 _REMAINDER_OF_SEVERAL = 0.14
 
 
-@dataclass
-class Baseline:
-    """The model on every column, which all trials of a round share."""
+@dataclass(frozen=True)
+class Giveaway:
+    """`values` is what a model would read, and `error` is what that leaves unexplained.
 
-    bench: Bench
+    `certain` needs no price to be a fault. `redundant` columns each say the same, so that only
+    leaving all of them out shows a cost. `one_sided` gives away the class of some rows only.
+    `like_causes` are two unrelated columns whose formula the target follows only roughly.
+    """
 
-    @cached_property
-    def predicted(self) -> Floats:
-        return self.bench.predict()
-
-    @cached_property
-    def guess_error(self) -> float:
-        sample = self.bench.sample
-        outcomes = outcomes_of(sample.labels, sample.classes, sample.classes)
-        return float(outcomes[self.bench.held].var(axis=0).sum()) or 1.0
-
-    def errors(self, predicted: Floats) -> Floats:
-        return squared_errors(self.bench.sample, self.bench.held, predicted) / self.guess_error
+    columns: tuple[str, ...]
+    text: str
+    values: pl.Series
+    error: float
+    how: Phrase | None = None
+    certain: bool = False
+    redundant: bool = False
+    one_sided: bool = False
+    like_causes: bool = False
 
 
 @dataclass
 class Trial:
-    baseline: Baseline
+    bench: Bench
     suspect: Giveaway
 
     @cached_property
     def alone(self) -> Floats:
-        bench = self.baseline.bench
+        bench = self.bench
         leaf = int(np.clip(len(bench.sample) // 150, 2, 25))
         return Bench(bench.sample, bench.splits, {"": self.suspect.values}).predict(leaf=leaf)
 
     @cached_property
     def without(self) -> Floats:
-        return self.baseline.bench.predict(without=self.suspect.columns)
+        return self.bench.predict(without=self.suspect.columns)
 
     @cached_property
     def with_it(self) -> Floats:
-        return min(self.baseline.predicted, self.alone, key=self._error)
+        return min(self.bench.predicted, self.alone, key=self._error)
 
     @cached_property
     def cost(self) -> Cost | None:
-        bench = self.baseline.bench
-        both = self.baseline.predicted, self.alone
-        costs = (price(bench.sample, bench.held, leaky, self.without) for leaky in both)
+        both = self.bench.predicted, self.alone
+        costs = (price(self.bench.sample, self.bench.held, leaky, self.without) for leaky in both)
         return max(filter(None, costs), key=lambda cost: cost.with_leak, default=None)
 
     @cached_property
@@ -74,7 +73,7 @@ class Trial:
         if self.suspect.error > 1.5 * _STRONG_ALONE or self.cost is None:
             return False
         # Two unrelated columns that hold all of a table's signal are most likely its causes.
-        if self.suspect.could_be_a_law and self._error(self.without) >= _NO_SKILL:
+        if self.suspect.like_causes and self._error(self.without) >= _NO_SKILL:
             return False
         return self._removes_all_but(self._remainder) and not self._is_an_ingredient
 
@@ -90,7 +89,7 @@ class Trial:
         if self._removes_all_but(0.6 if beats_the_rest else self._remainder):
             return True
         # A suspect is weak here, and asked about only if the score leans on it.
-        chance = BY_CHANCE.get(self.cost.metric, 1 / max(self.baseline.bench.sample.classes, 1))
+        chance = BY_CHANCE.get(self.cost.metric, 1 / max(self.bench.sample.classes, 1))
         gap = self.cost.with_leak - max(self.cost.without, chance)
         leant_on = gap >= 0.25 * (self.cost.with_leak - chance)
         halves_error = gap >= 0.5 * (1 - max(self.cost.without, chance))
@@ -107,7 +106,7 @@ class Trial:
 
     def _removes_all_but(self, remainder: float) -> bool:
         without = min(self._error(self.without), 1.0)
-        gains = self.baseline.errors(self.without) - self.baseline.errors(self.with_it)
+        gains = self.bench.errors(self.without) - self.bench.errors(self.with_it)
         return bool(
             self._error(self.alone) <= _STRONG_ALONE
             and without >= _WORTH_REMOVING
@@ -128,7 +127,7 @@ class Trial:
 
     @property
     def _left_by_the_rest(self) -> float:
-        return self._error(self.baseline.predicted) / max(self._error(self.alone), 1e-12)
+        return self._error(self.bench.predicted) / max(self._error(self.alone), 1e-12)
 
     def _error(self, predicted: Floats) -> float:
-        return float(self.baseline.errors(predicted).mean())
+        return float(self.bench.errors(predicted).mean())

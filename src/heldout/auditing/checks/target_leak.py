@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from heldout.auditing.evidence import example, option
 from heldout.auditing.formulas import MOST_COLUMNS as MOST_PAIRED
-from heldout.auditing.giveaways import Giveaway, Lineup
+from heldout.auditing.giveaways import Lineup
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.pricing import Bench, caveat, cost_facts
 from heldout.auditing.results import Finding
-from heldout.auditing.trial import Baseline, Trial
+from heldout.auditing.trial import Giveaway, Trial
 from heldout.errors import listed
 from heldout.parts import Part
 from heldout.phrases import say
@@ -29,9 +29,8 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
         inquiry.note_sampling(say("formulas were sought among {count} columns.", count=MOST_PAIRED))
     lineup = Lineup(inquiry, sample)
     for _ in range(_MOST_ROUNDS):
-        usable = inquiry.usable()
         bench = Bench.of(sample, sample.enough_folds, inquiry.strongest())
-        trial = _verdict(Baseline(bench), lineup.suspects(usable, bench), len(usable))
+        trial = _verdict(bench, lineup.suspects(bench), len(inquiry.usable()))
         if trial is not None:
             yield _finding(inquiry, trial)
         if trial is None or not trial.blocks:
@@ -40,13 +39,13 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
     return None
 
 
-def _verdict(baseline: Baseline, suspects: Iterable[Giveaway], features: int) -> Trial | None:
+def _verdict(bench: Bench, suspects: Iterable[Giveaway], features: int) -> Trial | None:
     """The first suspect that blocks, or else the first that raises a question."""
     trials = []
     for suspect in suspects:
         # Of course the score leans on a table's only features.
         if suspect.certain or len(suspect.columns) < features:
-            trials.append(Trial(baseline, suspect))
+            trials.append(Trial(bench, suspect))
             if trials[-1].blocks:
                 return trials[-1]
     return next((trial for trial in trials if trial.raises_a_question), None)

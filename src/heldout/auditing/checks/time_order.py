@@ -13,7 +13,7 @@ from heldout.auditing.periods import as_moments, is_bare_year, is_calendar, is_p
 from heldout.auditing.pricing import caveat, cost_facts
 from heldout.auditing.results import Cost, Finding
 from heldout.auditing.subject import Subject
-from heldout.auditing.time_costs import cost_backwards, cost_of_edge, cost_of_mixing
+from heldout.auditing.time_costs import cost_of_disorder
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.splitting.structure import Structure
@@ -23,8 +23,6 @@ from heldout.tables.labels import label_text
 _MOST_CANDIDATES = 3
 _IN_ORDER = 0.002
 _BACKWARDS = 0.99
-# Up to this share of late rows is a ragged cut. More is a mixture.
-_EDGE = 0.2
 
 
 def check(inquiry: Inquiry) -> Iterator[Finding]:
@@ -76,7 +74,7 @@ def _declared(inquiry: Inquiry, name: str) -> Iterator[Finding]:
             "{start}). Rows whose label window crosses a cut must be left out.",
             **facts,
         )
-    cost = _cost(inquiry, name, len(rows) / len(times))
+    cost = cost_of_disorder(inquiry, name, len(rows) / len(times))
     yield Finding(
         code="time-order",
         blocking=True,
@@ -125,7 +123,7 @@ class _Mixture:
 def _undeclared(inquiry: Inquiry, mixture: _Mixture) -> Finding | None:
     values, name = mixture.values, mixture.name
     backwards = mixture.depth >= _BACKWARDS
-    cost = cost_backwards(inquiry, name) if backwards else _cost(inquiry, name, 2 * mixture.depth)
+    cost = cost_of_disorder(inquiry, name, 2 * mixture.depth, backwards)
     material = cost is not None and cost.material
     if not material and not is_calendar(values):
         return None
@@ -154,12 +152,6 @@ def _undeclared(inquiry: Inquiry, mixture: _Mixture) -> Finding | None:
         cost=cost,
         caveat=caveat(cost, say("if it must predict later values of {column}", column=repr(name))),
     )
-
-
-def _cost(inquiry: Inquiry, name: str, late_share: float) -> Cost | None:
-    if late_share > _EDGE:
-        return cost_of_mixing(inquiry, name)
-    return cost_of_edge(inquiry, name, late_share)
 
 
 def _with_cost(message: Phrase, cost: Cost | None) -> Phrase:
