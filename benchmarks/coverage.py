@@ -13,11 +13,11 @@ from scipy.special import expit, ndtr, ndtri, softmax
 from timing import print_table
 
 from heldout.scoring.catalogue import default_metrics, display_name
-from heldout.scoring.design import Design
 from heldout.scoring.inputs import Predictions, Units
-from heldout.scoring.measures import measure
-from heldout.scoring.sample import Sample
-from heldout.scoring.scorer import Scorer
+from heldout.scoring.metrics.measures import measure
+from heldout.scoring.metrics.sample import Sample
+from heldout.scoring.uncertainty.design import Design
+from heldout.scoring.uncertainty.scorer import Scorer
 from heldout.tables.target import Target
 
 POPULATION = 1_000_000

@@ -7,9 +7,9 @@ import numpy as np
 from coverage import CASES, draw, held, percents
 from timing import print_table
 
-from heldout.scoring.design import Design
-from heldout.scoring.own_intervals import OwnMetric, judge_own
-from heldout.scoring.sample import Sample
+from heldout.scoring.metrics.sample import Sample
+from heldout.scoring.uncertainty.design import Design
+from heldout.scoring.uncertainty.own_intervals import OwnMetric, judge_own
 
 RUNS = 500
 SEED = 2

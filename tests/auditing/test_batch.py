@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
 from heldout.auditing.batch import check_batch
-from heldout.auditing.distances import largest_gap, may_differ
+from heldout.auditing.comparing.distances import largest_gap, may_differ
 from heldout.tables.roles import Roles
 from heldout.tables.target import Target
 

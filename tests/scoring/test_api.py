@@ -8,7 +8,7 @@ from sklearn import metrics as sk
 
 from heldout.errors import InputError
 from heldout.scoring.api import score
-from heldout.scoring.frames import predictions_from_frame
+from heldout.scoring.reading.frames import predictions_from_frame
 from heldout.tables.target import Target
 from tests.scoring.samples import binary, multiclass, regression
 

@@ -10,13 +10,13 @@ from statsmodels.stats.proportion import proportion_confint
 from heldout.results import from_stored, to_stored
 from heldout.scoring.api import score
 from heldout.scoring.catalogue import default_metrics
-from heldout.scoring.design import Design
 from heldout.scoring.evaluation import evaluate
 from heldout.scoring.inputs import Predictions, Units
-from heldout.scoring.intervals import judge
-from heldout.scoring.measures import measure
+from heldout.scoring.metrics.measures import measure
+from heldout.scoring.metrics.sample import Sample
 from heldout.scoring.results import Score
-from heldout.scoring.sample import Sample
+from heldout.scoring.uncertainty.design import Design
+from heldout.scoring.uncertainty.intervals import judge
 from heldout.tables.target import Target
 from tests.scoring.samples import binary, multiclass, regression, width
 

@@ -10,8 +10,8 @@ from heldout.selection.options import SearchOptions
 from heldout.selection.problem import Problem
 from heldout.selection.search import select
 from heldout.splitting.folds import cut_folds
-from heldout.splitting.strata import strata_of
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.strata import strata_of
+from heldout.splitting.rows.structure import Structure
 from heldout.tables.labels import encode_labels, infer_target
 
 

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from heldout.selection.features import fit_features
-from heldout.splitting.structure import Structure
+from heldout.selection.encoding.features import fit_features
+from heldout.splitting.rows.structure import Structure
 from tests.selection.problems import problem_of, searched
 
 RANDOM = np.random.default_rng(0)

@@ -13,10 +13,10 @@ from heldout.errors import InputError, RefusedError
 from heldout.parts import Part
 from heldout.results import from_stored, to_stored
 from heldout.scoring.options import ThresholdGoal
-from heldout.selection.budget import Budget, default_budget
 from heldout.selection.options import SearchOptions
 from heldout.selection.recipes import fit_recipe, refit_recipe
 from heldout.selection.results import Recipe, Selection, Trial, settings_text
+from heldout.selection.searching.budget import Budget, default_budget
 from tests.selection.problems import (
     MemoryJournal,
     curved,
@@ -128,7 +128,7 @@ def test_a_search_resumes_where_it_was_stopped(first):
 def test_repeating_a_search_fits_nothing(first, monkeypatch):
     problem, journal, selection, model = first
     monkeypatch.setattr(
-        "heldout.selection.fitter.Fitter.fit", lambda *_, **__: pytest.fail("a fit")
+        "heldout.selection.fitting.fitter.Fitter.fit", lambda *_, **__: pytest.fail("a fit")
     )
     again, _ = searched(
         problem, MemoryJournal(list(journal.entries)), earlier=model, trials=12, learners=QUICK

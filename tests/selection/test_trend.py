@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from heldout.selection.features import fit_features
+from heldout.selection.encoding.features import fit_features
 from heldout.selection.learners.without_trend import ignores_trend
 from heldout.selection.recipes import fit_recipe
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.structure import Structure
 from tests.selection.problems import problem_of, searched, values_of
 
 TIME = np.arange(400.0)

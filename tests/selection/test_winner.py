@@ -6,19 +6,19 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heldout.selection.ensemble import blend
-from heldout.selection.history import Tried
-from heldout.selection.inner_splits import slices_of
+from heldout.selection.choosing.ensemble import blend
+from heldout.selection.choosing.scorer import Scorer
+from heldout.selection.choosing.winner import choose
+from heldout.selection.fitting.inner_splits import slices_of
+from heldout.selection.fitting.losses import mean_loss
 from heldout.selection.learners.base import Shape
 from heldout.selection.learners.network import MultilayerPerceptron
 from heldout.selection.learners.stopping_point import StoppingPoint, stop_across_folds
-from heldout.selection.losses import mean_loss
 from heldout.selection.options import SearchOptions
-from heldout.selection.planner import Planner
 from heldout.selection.results import Candidate, Trial
-from heldout.selection.scorer import Scorer
-from heldout.selection.winner import choose
-from heldout.splitting.structure import Structure
+from heldout.selection.searching.history import Tried
+from heldout.selection.searching.planner import Planner
+from heldout.splitting.rows.structure import Structure
 from tests.selection.problems import curved, numbers, problem_of, searched
 
 SLICES = np.arange(100) % 5

@@ -11,7 +11,7 @@ from heldout.errors import InputError
 from heldout.splitting.api import split
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.sizes import default_size
-from heldout.splitting.tables import split_index, split_table
+from heldout.splitting.table_split import split_index, split_table
 from heldout.tables.reading import read_table
 from heldout.tables.roles import Roles
 

@@ -23,8 +23,8 @@ from sklearn.model_selection import (
 from heldout.errors import InputError
 from heldout.splitting.cross_validator import Folds
 from heldout.splitting.folds import cut_folds
-from heldout.splitting.strata import no_strata
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.strata import no_strata
+from heldout.splitting.rows.structure import Structure
 
 RANDOM = np.random.default_rng(0)
 X, Y, GROUP = RANDOM.normal(size=(120, 3)), np.arange(120) % 2, np.arange(120) // 6

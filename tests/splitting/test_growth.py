@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from heldout.errors import RefusedError
 from heldout.parts import Part
-from heldout.splitting import growth, refilling
-from heldout.splitting.engine import TooFewUnitsError
-from heldout.splitting.index import row_index, row_keys, structure_of
+from heldout.splitting.cutting.engine import TooFewUnitsError
 from heldout.splitting.invariants import violations
-from heldout.splitting.moving import move_rows
+from heldout.splitting.later import growth, refilling
+from heldout.splitting.later.moving import move_rows
 from heldout.splitting.options import SplitOptions, parse_sizes
-from heldout.splitting.tables import split_table
+from heldout.splitting.rows.index import row_index, row_keys, structure_of
+from heldout.splitting.table_split import split_table
 from heldout.tables.reading import read_table
 from heldout.tables.roles import Roles, as_names, group_keys
 from tests.splitting.samples import assert_apart, modes, rows_of, table

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from heldout.parts import Part
 from heldout.splitting.cross_validator import Folds
-from heldout.splitting.engine import TooFewUnitsError
+from heldout.splitting.cutting.engine import TooFewUnitsError
 from heldout.splitting.holdout import inner_holdout
 from heldout.splitting.invariants import violations
-from heldout.splitting.strata import no_strata
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.strata import no_strata
+from heldout.splitting.rows.structure import Structure
 from tests.splitting.samples import assert_apart, modes, part_names, rows_of, table
 
 tables = st.builds(table, st.integers(12, 400), st.integers(0, 999), st.sampled_from([8, 40, 2000]))

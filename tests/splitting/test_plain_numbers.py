@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from heldout.splitting.api import split
 from heldout.splitting.cross_validator import Folds
-from heldout.splitting.plain_numbers import Frame, row_sums
+from heldout.splitting.inputs.plain_numbers import Frame, row_sums
 from heldout.tables.hashing import mix, row_hash
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table

@@ -1,6 +1,8 @@
 import pytest
 
-from heldout.tables import cells, delimited, json_lines, survey, text, text_file
+from heldout.tables import cells
+from heldout.tables.formats import delimited, json_lines, text, text_file
+from heldout.tables.kinds import survey
 
 
 def shrink(patch):

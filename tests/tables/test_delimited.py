@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heldout.errors import InputError
-from heldout.tables.text_file import TextFile
+from heldout.tables.formats.text_file import TextFile
 from tests.tables.samples import read_text
 
 BODY = "".join(f"{row},n{row},{row % 2}\n" for row in range(100))

@@ -12,13 +12,13 @@ from polars.testing import assert_frame_equal
 from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.results import from_stored, to_stored
-from heldout.tables.exporting import export_parts
 from heldout.tables.hashing import mix
 from heldout.tables.ids import id_numbers, id_text
+from heldout.tables.output.exporting import export_parts
+from heldout.tables.output.storing import open_stored, store_table
+from heldout.tables.output.writing import write_table
 from heldout.tables.reading import read_table
 from heldout.tables.schema import Layout
-from heldout.tables.storing import open_stored, store_table
-from heldout.tables.writing import write_table
 from tests.tables.samples import CLEAN, read_text
 from tests.tables.test_reading import WRITERS
 

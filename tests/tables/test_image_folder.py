@@ -3,7 +3,7 @@ import pytest
 from xxhash import xxh3_128_hexdigest
 
 from heldout.errors import InputError
-from heldout.tables.image_folder import export_images, read_image_folder
+from heldout.tables.formats.image_folder import export_images, read_image_folder
 
 
 def folder_of(root, *names):

@@ -6,7 +6,8 @@ import pytest
 import xlsxwriter
 
 from heldout.errors import InputError
-from heldout.tables import limits, packing
+from heldout.tables import limits
+from heldout.tables.formats import packing
 from heldout.tables.reading import read_table
 from tests.tables.samples import read_text
 

@@ -16,12 +16,12 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from heldout.errors import InputError
-from heldout.tables.frames import to_pandas
+from heldout.tables.formats.frames import to_pandas
 from heldout.tables.hashing import row_hash
 from heldout.tables.labels import encode_labels, infer_target, label_text
 from heldout.tables.options import ReadOptions
+from heldout.tables.output.writing import write_table
 from heldout.tables.reading import read_table
-from heldout.tables.writing import write_table
 from tests.tables.samples import CLEAN, read_text
 
 CSV = CLEAN.write_csv(datetime_format="%Y-%m-%d")
@@ -97,7 +97,7 @@ def test_pandas_goes_in_and_out_without_pyarrow():
     code = """
 import sys; sys.modules["pyarrow"] = None
 import pandas as pd
-from heldout.tables.frames import to_pandas
+from heldout.tables.formats.frames import to_pandas
 from heldout.tables.reading import read_table
 given = pd.DataFrame({"a": ["x", None], "b": pd.array([1, None]), "c": pd.Categorical(["u", "v"]),
                       "d": pd.to_datetime(["2024-01-01 08:00+08:00", None])})

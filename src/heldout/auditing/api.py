@@ -16,7 +16,7 @@ from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.results import Progress, no_progress
 from heldout.splitting.options import Duration, duration_text
-from heldout.tables.image_folder import read_image_folder
+from heldout.tables.formats.image_folder import read_image_folder
 from heldout.tables.labels import infer_target
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table

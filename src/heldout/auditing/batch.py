@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from heldout.auditing.comparison import (
+from heldout.auditing.comparing.comparison import (
     Comparison,
     amount_findings,
     missing_findings,
     scale_findings,
     shift_finding,
 )
-from heldout.auditing.labels import class_counts, unknown_classes
+from heldout.auditing.comparing.labels import class_counts, unknown_classes
 from heldout.auditing.results import Finding
 from heldout.errors import listed
 from heldout.phrases import say

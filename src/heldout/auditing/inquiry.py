@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from heldout.auditing.columns import Positions, at_most, column, draw, is_naming, is_numbering
-from heldout.auditing.comparison import COMPARED_ROWS, Comparison
+from heldout.auditing.comparing.comparison import COMPARED_ROWS, Comparison
+from heldout.auditing.comparing.labels import as_trained, class_counts, has_label, known_labels
+from heldout.auditing.costs.sample import Sample, tamed
 from heldout.auditing.evidence import rows_in
-from heldout.auditing.keys import Key, kept_apart, key_codes, key_hashes, whole_groups
-from heldout.auditing.labels import as_trained, class_counts, has_label, known_labels
+from heldout.auditing.groups.keys import Key, kept_apart, key_codes, key_hashes, whole_groups
 from heldout.auditing.results import Finding, Limit
-from heldout.auditing.sample import Sample, tamed
 from heldout.auditing.subject import Subject
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
@@ -24,8 +24,8 @@ from heldout.similarity.fingerprints import fingerprints
 from heldout.similarity.links import near_links, table_links
 from heldout.similarity.pairs import Pairs, clusters
 from heldout.similarity.rows import LooseRows
-from heldout.splitting.codes import connect
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.codes import connect
+from heldout.splitting.rows.structure import Structure
 from heldout.tables.target import Target
 
 SAMPLE_ROWS = 6000

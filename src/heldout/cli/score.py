@@ -73,8 +73,8 @@ def score(
         scored rows, and flatters them.
     """
     from heldout.scoring import api
-    from heldout.scoring.checks import errors_in
-    from heldout.scoring.prediction_table import PredictionTable
+    from heldout.scoring.reading.checks import errors_in
+    from heldout.scoring.reading.prediction_table import PredictionTable
     from heldout.tables.reading import read_table
 
     if report:

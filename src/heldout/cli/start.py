@@ -35,8 +35,8 @@ def demo(*, data: Literal["breast-cancer", "patients"] | None = None, json: Json
     data
         Only write this example table here, as NAME.csv, to try the other commands on.
     """
+    from heldout.cli.examples import TABLES
     from heldout.study import running
-    from heldout.tables.examples import TABLES
 
     if data is not None:
         text, path = TABLES[data]().write_csv().encode(), Path(f"{data}.csv")

@@ -8,17 +8,23 @@ from msgspec.structs import replace
 
 from heldout.errors import InputError
 from heldout.phrases import Phrase, say
-from heldout.scoring.checks import positive_chance
-from heldout.scoring.columns import categories_of, column, named_columns, raw_model, units_of
 from heldout.scoring.comparison import compare_predictions
-from heldout.scoring.encoding import Hints, encode
 from heldout.scoring.evaluation import evaluate
 from heldout.scoring.inputs import positive_code
 from heldout.scoring.options import ThresholdGoal, threshold_goal
-from heldout.scoring.own_functions import Metrics, named_metrics, own_metric
+from heldout.scoring.reading.checks import positive_chance
+from heldout.scoring.reading.columns import (
+    categories_of,
+    column,
+    named_columns,
+    raw_model,
+    units_of,
+)
+from heldout.scoring.reading.encoding import Hints, encode
+from heldout.scoring.reading.own_functions import Metrics, named_metrics, own_metric
 from heldout.scoring.results import Comparison, Score
-from heldout.scoring.scorer import Wanted, name_of
 from heldout.scoring.thresholds import choose_threshold
+from heldout.scoring.uncertainty.scorer import Wanted, name_of
 from heldout.tables.roles import Task
 
 

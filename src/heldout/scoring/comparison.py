@@ -6,12 +6,12 @@ from itertools import combinations
 import polars as pl
 
 from heldout.errors import InputError
-from heldout.scoring.design import Design
 from heldout.scoring.evaluation import Rows, evaluate
 from heldout.scoring.inputs import INDEPENDENT, Array, Predictions, Units
-from heldout.scoring.pairing import verdict_of
 from heldout.scoring.results import Comparison, Difference, Estimate, Score
-from heldout.scoring.scorer import Scorer, Wanted, higher_is_better, name_of
+from heldout.scoring.uncertainty.design import Design
+from heldout.scoring.uncertainty.pairing import verdict_of
+from heldout.scoring.uncertainty.scorer import Scorer, Wanted, higher_is_better, name_of
 from heldout.tables.target import Target
 
 MOST_MODELS = 50

@@ -9,21 +9,21 @@ import polars as pl
 
 from heldout.errors import InputError
 from heldout.phrases import Phrase
-from heldout.scoring.baseline import Baseline
 from heldout.scoring.catalogue import METRICS, check_metric, default_metrics, headline_metric
-from heldout.scoring.cautions import FEW_CLASS_ROWS, cautions
-from heldout.scoring.curves import curves_of
-from heldout.scoring.design import Design
 from heldout.scoring.inputs import INDEPENDENT, Array, Predictions, Units
-from heldout.scoring.measures import measure
+from heldout.scoring.metrics.baseline import Baseline
+from heldout.scoring.metrics.curves import curves_of
+from heldout.scoring.metrics.measures import measure
+from heldout.scoring.metrics.sample import Sample
 from heldout.scoring.options import check_confidence
-from heldout.scoring.own_intervals import OwnMetric, own_value
-from heldout.scoring.pairing import verdict_of
-from heldout.scoring.per_class import class_scores
 from heldout.scoring.results import Estimate, Score, Slice
-from heldout.scoring.sample import Sample
-from heldout.scoring.scorer import Scorer, Wanted, higher_is_better, name_of
 from heldout.scoring.slices import slice_rows
+from heldout.scoring.uncertainty.cautions import FEW_CLASS_ROWS, cautions
+from heldout.scoring.uncertainty.design import Design
+from heldout.scoring.uncertainty.own_intervals import OwnMetric, own_value
+from heldout.scoring.uncertainty.pairing import verdict_of
+from heldout.scoring.uncertainty.per_class import class_scores
+from heldout.scoring.uncertainty.scorer import Scorer, Wanted, higher_is_better, name_of
 from heldout.tables.target import Target
 
 MOST_CONFUSION_CLASSES = 1000

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from heldout.phrases import Phrase, number, say
 from heldout.scoring.catalogue import METRICS, display_name
-from heldout.scoring.intervals import student_point, wilson
 from heldout.scoring.results import Margin, Plan, Score
+from heldout.scoring.uncertainty.intervals import student_point, wilson
 from heldout.tables.target import Target
 
 SMALL_MARGIN = 0.1

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from heldout.errors import InputError, unknown_name
 from heldout.phrases import Phrase, say
 from heldout.scoring.catalogue import METRICS
-from heldout.scoring.intervals import normal_point, student_point, wilson
 from heldout.scoring.options import check_confidence
 from heldout.scoring.results import Plan, Score
+from heldout.scoring.uncertainty.intervals import normal_point, student_point, wilson
 
 POWER = 0.8
 DEFAULT_DISAGREEMENT = 0.1

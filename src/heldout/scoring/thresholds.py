@@ -4,8 +4,8 @@ import numpy as np
 
 from heldout.errors import InputError
 from heldout.scoring.inputs import Array
+from heldout.scoring.metrics.ranking import Ranking
 from heldout.scoring.options import ThresholdGoal
-from heldout.scoring.ranking import Ranking
 from heldout.scoring.results import Threshold
 
 _ROUNDING = 1e-12

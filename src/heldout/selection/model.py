@@ -10,8 +10,8 @@ import polars as pl
 from heldout.errors import InputError, listed
 from heldout.scoring.inputs import Predictions, positive_code
 from heldout.selection.diagnosis.results import LearningCurve
+from heldout.selection.encoding.features import Features, Views
 from heldout.selection.encoding.source import Source
-from heldout.selection.features import Features, Views
 from heldout.selection.learners.base import Predictor
 from heldout.selection.problem import Array
 from heldout.selection.results import Candidate, Recipe

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from heldout.errors import InputError, RefusedError
 from heldout.parts import Part
 from heldout.selection.encoding.strings import LONGEST_TEXT, string_kind
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.structure import Structure
 from heldout.tables.target import Target
 
 Positions = NDArray[np.intp]

@@ -10,12 +10,12 @@ import numpy as np
 from joblib import cpu_count
 
 from heldout.errors import InputError, listed
-from heldout.selection.fitter import Fitter
+from heldout.selection.fitting.fitter import Fitter
+from heldout.selection.fitting.tasks import ALL_FOLDS, Task
 from heldout.selection.model import FoldModel, Model
 from heldout.selection.own import as_own_models
 from heldout.selection.problem import Problem
 from heldout.selection.results import Candidate, Recipe
-from heldout.selection.tasks import ALL_FOLDS, Task
 from heldout.selection.workers.settings import fitting_settings
 
 

@@ -11,12 +11,12 @@ from joblib import cpu_count
 
 from heldout.errors import InputError
 from heldout.results import Progress, no_progress
-from heldout.selection.budget import Budget
 from heldout.selection.journal import Journal
 from heldout.selection.options import SearchOptions
 from heldout.selection.own import OwnModel, as_own_models
 from heldout.selection.problem import Problem
 from heldout.selection.results import Selection
+from heldout.selection.searching.budget import Budget
 from heldout.selection.workers.local import LocalPool
 from heldout.selection.workers.pool import Lane, Pool
 
@@ -59,8 +59,8 @@ def select(
         pool = _pool_on(executor, problem, own, options.workers)
     with closing(pool):
         # Imported only now, so that the workers load scikit-learn while this process does.
-        from heldout.selection.context import Context
-        from heldout.selection.stages import run_stages
+        from heldout.selection.searching.context import Context
+        from heldout.selection.searching.stages import run_stages
 
         context = Context.of(pool, options, budget, journal, earlier)
         return run_stages(context, earlier_model, progress)

@@ -11,8 +11,16 @@ import polars as pl
 from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.phrases import Phrase
-from heldout.splitting.codes import Rows
-from heldout.splitting.contents import structure_of_contents
+from heldout.splitting.inputs.contents import structure_of_contents
+from heldout.splitting.inputs.plain_numbers import Frame
+from heldout.splitting.inputs.role_arrays import (
+    columns_of,
+    common_length,
+    needs_keys,
+    with_group_arrays,
+    with_time_arrays,
+)
+from heldout.splitting.inputs.role_columns import Given
 from heldout.splitting.options import (
     Duplicates,
     Duration,
@@ -22,18 +30,10 @@ from heldout.splitting.options import (
     parse_sizes,
 )
 from heldout.splitting.outcome import Outcome, split_rows
-from heldout.splitting.plain_numbers import Frame
 from heldout.splitting.results import Parts
-from heldout.splitting.role_arrays import (
-    columns_of,
-    common_length,
-    needs_keys,
-    with_group_arrays,
-    with_time_arrays,
-)
-from heldout.splitting.role_columns import Given
-from heldout.splitting.structure import Structure
-from heldout.splitting.tables import TableSplit, split_table, without_row_names
+from heldout.splitting.rows.codes import Rows
+from heldout.splitting.rows.structure import Structure
+from heldout.splitting.table_split import TableSplit, split_table, without_row_names
 from heldout.tables.labels import read_labels
 from heldout.tables.options import ReadOptions
 from heldout.tables.roles import Roles, Task

@@ -8,21 +8,21 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, unknown_name
-from heldout.splitting.codes import Codes, set_count
-from heldout.splitting.contents import structure_of_contents
 from heldout.splitting.folds import Fold, each_fold
-from heldout.splitting.index import group_hash
-from heldout.splitting.options import Duplicates, Duration, Scheme, SplitOptions, parse_duration
-from heldout.splitting.role_arrays import (
+from heldout.splitting.inputs.contents import structure_of_contents
+from heldout.splitting.inputs.role_arrays import (
     columns_of,
     common_length,
     needs_keys,
     with_group_arrays,
     with_time_arrays,
 )
-from heldout.splitting.strata import no_strata, quantiles, strata_of
-from heldout.splitting.structure import Structure
-from heldout.tables.frames import to_polars, with_index_levels
+from heldout.splitting.options import Duplicates, Duration, Scheme, SplitOptions, parse_duration
+from heldout.splitting.rows.codes import Codes, set_count
+from heldout.splitting.rows.index import group_hash
+from heldout.splitting.rows.strata import no_strata, quantiles, strata_of
+from heldout.splitting.rows.structure import Structure
+from heldout.tables.formats.frames import to_polars, with_index_levels
 from heldout.tables.labels import encode_labels
 from heldout.tables.names import cols
 from heldout.tables.reading import read_table

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from heldout.errors import InputError
-from heldout.splitting.codes import Codes, Rows, consecutive, span
-from heldout.splitting.engine import TooFewUnitsError, check_enough, share_out
+from heldout.splitting.cutting.engine import TooFewUnitsError, check_enough, share_out
+from heldout.splitting.cutting.time_cuts import time_folds
 from heldout.splitting.options import Duration, Scheme
-from heldout.splitting.structure import Structure
-from heldout.splitting.time_cuts import time_folds
-from heldout.splitting.times import length_in
+from heldout.splitting.rows.codes import Codes, Rows, consecutive, span
+from heldout.splitting.rows.structure import Structure
+from heldout.splitting.rows.times import length_in
 
 Fold = tuple[Rows, Rows]
 

@@ -7,14 +7,22 @@ import numpy as np
 from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
-from heldout.splitting.codes import Codes, Counts, PartCodes, Rows, highest_levels, set_count, span
-from heldout.splitting.engine import TooFewUnitsError, check_enough, share_out
+from heldout.splitting.cutting.engine import TooFewUnitsError, check_enough, share_out
+from heldout.splitting.cutting.straddling import GAP
+from heldout.splitting.cutting.time_cuts import cut_in_time
 from heldout.splitting.options import SplitOptions
+from heldout.splitting.rows.codes import (
+    Codes,
+    Counts,
+    PartCodes,
+    Rows,
+    highest_levels,
+    set_count,
+    span,
+)
+from heldout.splitting.rows.strata import cross_tally
+from heldout.splitting.rows.structure import Structure
 from heldout.splitting.sizes import default_size, planned_sizes, two_way
-from heldout.splitting.straddling import GAP
-from heldout.splitting.strata import cross_tally
-from heldout.splitting.structure import Structure
-from heldout.splitting.time_cuts import cut_in_time
 
 _THREE = (Part.TRAIN, Part.VALIDATION, Part.TEST)
 # Added to the seed, so that a cut inside another does not follow the same order of rows.

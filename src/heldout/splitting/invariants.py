@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.parts import Part
-from heldout.splitting.codes import Codes, Mask, PartCodes, span
-from heldout.splitting.structure import Structure, Times
+from heldout.splitting.rows.codes import Codes, Mask, PartCodes, span
+from heldout.splitting.rows.structure import Structure, Times
 
 Spans = dict[Part, tuple[float, float]]
 

@@ -14,11 +14,11 @@ from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.scoring.margins import expected_margin
 from heldout.scoring.results import Margin
-from heldout.splitting.codes import Codes, Counts, PartCodes, set_count, set_sizes, span
 from heldout.splitting.holdout import Assignment, assign_parts
 from heldout.splitting.options import SplitOptions
-from heldout.splitting.strata import cross_tally, no_strata, strata_of
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.codes import Codes, Counts, PartCodes, set_count, set_sizes, span
+from heldout.splitting.rows.strata import cross_tally, no_strata, strata_of
+from heldout.splitting.rows.structure import Structure
 from heldout.tables.coding import tally
 from heldout.tables.target import Target
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from heldout.errors import InputError
 from heldout.phrases import Phrase, say
-from heldout.splitting.codes import Counts
 from heldout.splitting.options import Sizes
+from heldout.splitting.rows.codes import Counts
 
 # A hundred rows of a class pin its recall to ten points; fewer groups make intervals erratic.
 _ENOUGH_OF_A_CLASS = 100

@@ -11,7 +11,7 @@ from heldout.errors import InputError, listed, unknown_name
 from heldout.tables.arrays import as_series, factorize
 from heldout.tables.classes import class_positions, classification, constant_target
 from heldout.tables.coding import Codes, look_up, tally
-from heldout.tables.parsing import canonical_text
+from heldout.tables.kinds.parsing import canonical_text
 from heldout.tables.roles import Task
 from heldout.tables.target import Target
 

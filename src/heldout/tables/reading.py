@@ -13,16 +13,16 @@ from msgspec import structs
 from heldout.errors import InputError, listed, unknown_name
 from heldout.results import Progress, no_progress
 from heldout.tables.cells import FrameCells, Source
-from heldout.tables.files import find_files, open_file
-from heldout.tables.frames import to_polars
-from heldout.tables.guesses import Hints
-from heldout.tables.headers import column_names, numbered
+from heldout.tables.formats.files import find_files, open_file
+from heldout.tables.formats.frames import to_polars
+from heldout.tables.formats.headers import column_names, numbered
+from heldout.tables.kinds.guesses import Hints
+from heldout.tables.kinds.parsing import MISSING, as_text
+from heldout.tables.kinds.survey import Survey
 from heldout.tables.limits import check_width
 from heldout.tables.names import col, folded
 from heldout.tables.options import GUESS, ReadOptions
-from heldout.tables.parsing import MISSING, as_text
 from heldout.tables.schema import Column, Layout
-from heldout.tables.survey import Survey
 from heldout.tables.table import Table
 
 

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from heldout.errors import InputError, unknown_name
 from heldout.results import Progress, no_progress
 from heldout.tables.cells import Cells, FrameCells, Source
-from heldout.tables.guesses import Guess
+from heldout.tables.kinds.guesses import Guess
+from heldout.tables.kinds.parsing import DTYPES, parse
+from heldout.tables.kinds.passes import Query, read_values, run_pass, schema_of
+from heldout.tables.kinds.survey import Survey
 from heldout.tables.names import NameList, col, cols
-from heldout.tables.parsing import DTYPES, parse
-from heldout.tables.passes import Query, read_values, run_pass, schema_of
 from heldout.tables.schema import Column, Layout
-from heldout.tables.survey import Survey
 
 _WIDE = 200
 _MOST_CELLS_AT_ONCE = 20_000_000

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from heldout.scoring.inputs import Predictions
 from heldout.selection.diagnosis.learning_curve import learning_curve, nested_subsets
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.structure import Structure
 from tests.selection.diagnosis.contests import NUMBERS
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from heldout.selection.fitter import Fitter
+from heldout.selection.fitting.fitter import Fitter
+from heldout.selection.fitting.tasks import Task
 from heldout.selection.learners.base import Clock
 from heldout.selection.results import Candidate
-from heldout.selection.tasks import Task
 from tests.selection.problems import curved, numbers, problem_of
 
 SETTINGS = {"leaves": 20, "leaf_rows": 2, "penalty": 0.1, "columns": 1.0, "rate": 0.3}

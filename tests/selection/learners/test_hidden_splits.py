@@ -17,10 +17,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.svm import SVC
 
-from heldout.selection.fitter import Fitter
+from heldout.selection.fitting.fitter import Fitter
+from heldout.selection.fitting.tasks import Task
 from heldout.selection.own import OwnModel
 from heldout.selection.results import Candidate
-from heldout.selection.tasks import Task
 from tests.selection.problems import numbers, problem_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")

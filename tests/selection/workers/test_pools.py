@@ -13,10 +13,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.naive_bayes import GaussianNB
 
 from heldout.errors import InputError
-from heldout.selection.fitter import Fitter
+from heldout.selection.fitting.fitter import Fitter
+from heldout.selection.fitting.tasks import Task
 from heldout.selection.own import OwnModel
 from heldout.selection.results import Candidate
-from heldout.selection.tasks import Task
 from heldout.selection.workers import remote
 from heldout.selection.workers.local import LocalPool
 from tests.selection.problems import MemoryJournal, curved, essence, searched

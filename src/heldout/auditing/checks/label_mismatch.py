@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.auditing.columns import draw
-from heldout.auditing.comparison import amount_findings
+from heldout.auditing.comparing.comparison import amount_findings
+from heldout.auditing.comparing.labels import unknown_classes
+from heldout.auditing.costs.pricing import Bench, price
 from heldout.auditing.evidence import rows_in
 from heldout.auditing.inquiry import Inquiry
-from heldout.auditing.labels import unknown_classes
-from heldout.auditing.pricing import Bench, price
 from heldout.auditing.results import Finding
 from heldout.parts import Part
 from heldout.phrases import say

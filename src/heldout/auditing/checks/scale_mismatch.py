@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from heldout.auditing.comparison import scale_findings
+from heldout.auditing.comparing.comparison import scale_findings
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.results import Finding
 

@@ -7,19 +7,19 @@ import numpy as np
 import polars as pl
 
 from heldout.auditing.columns import Positions
+from heldout.auditing.costs.pricing import caveat, cost_facts
+from heldout.auditing.costs.sample import Sample
 from heldout.auditing.evidence import example, percent, role_fix, rows_in, rows_of, sentences
-from heldout.auditing.group_candidates import Candidate
-from heldout.auditing.group_costs import cost_of_sharing
-from heldout.auditing.group_search import search_groups
+from heldout.auditing.groups.candidates import Candidate
+from heldout.auditing.groups.costs import cost_of_sharing
+from heldout.auditing.groups.keys import Key, key_codes, key_hashes
+from heldout.auditing.groups.search import search_groups
 from heldout.auditing.inquiry import Inquiry
-from heldout.auditing.keys import Key, key_codes, key_hashes
-from heldout.auditing.pricing import caveat, cost_facts
 from heldout.auditing.results import Cost, Example, Finding
-from heldout.auditing.sample import Sample
 from heldout.auditing.subject import Subject
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
-from heldout.splitting.codes import connect
+from heldout.splitting.rows.codes import connect
 
 _MOST_PRICED = 3
 _COST_OF_A_PAIR = 0.05

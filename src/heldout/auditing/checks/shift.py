@@ -6,21 +6,21 @@ import numpy as np
 import polars as pl
 
 from heldout.auditing.columns import at_most, some_of
-from heldout.auditing.comparison import Comparison, shift_finding
+from heldout.auditing.comparing.comparison import Comparison, shift_finding
+from heldout.auditing.costs.pricing import Bench
+from heldout.auditing.costs.sample import Sample, Split
+from heldout.auditing.groups.keys import key_codes
 from heldout.auditing.inquiry import Inquiry
-from heldout.auditing.keys import key_codes
-from heldout.auditing.periods import is_period
-from heldout.auditing.pricing import Bench
 from heldout.auditing.results import Finding
-from heldout.auditing.sample import Sample, Split
+from heldout.auditing.times.periods import is_period
 from heldout.phrases import say
 from heldout.scoring.evaluation import evaluate
 from heldout.scoring.inputs import Predictions
 from heldout.scoring.results import Estimate
 from heldout.similarity.links import near_links
 from heldout.similarity.pairs import clusters
-from heldout.splitting.codes import connect
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.codes import connect
+from heldout.splitting.rows.structure import Structure
 from heldout.tables.names import cols
 from heldout.tables.target import Target
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from heldout.auditing.comparing.labels import class_of
+from heldout.auditing.groups.keys import key_codes
 from heldout.auditing.inquiry import Inquiry
-from heldout.auditing.keys import key_codes
-from heldout.auditing.labels import class_of
 from heldout.auditing.results import Finding
 from heldout.parts import Part
 from heldout.phrases import say
 from heldout.scoring.margins import expected_margin
-from heldout.splitting.codes import connect
+from heldout.splitting.rows.codes import connect
 from heldout.tables.target import Target
 
 

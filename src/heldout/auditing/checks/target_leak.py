@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from heldout.auditing.costs.pricing import Bench, caveat, cost_facts
 from heldout.auditing.evidence import example, option
-from heldout.auditing.formulas import MOST_COLUMNS as MOST_PAIRED
-from heldout.auditing.giveaways import Lineup
 from heldout.auditing.inquiry import Inquiry
-from heldout.auditing.pricing import Bench, caveat, cost_facts
 from heldout.auditing.results import Finding
-from heldout.auditing.trial import Giveaway, Trial
+from heldout.auditing.targets.formulas import MOST_COLUMNS as MOST_PAIRED
+from heldout.auditing.targets.giveaways import Lineup
+from heldout.auditing.targets.trial import Giveaway, Trial
 from heldout.errors import listed
 from heldout.parts import Part
 from heldout.phrases import say

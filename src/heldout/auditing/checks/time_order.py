@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 
 from heldout.auditing.columns import at_most, column
+from heldout.auditing.costs.pricing import caveat, cost_facts
 from heldout.auditing.evidence import example, percent, role_fix, rows_in, rows_of
 from heldout.auditing.inquiry import SAMPLE_ROWS, Inquiry
-from heldout.auditing.periods import as_moments, is_bare_year, is_calendar, is_period
-from heldout.auditing.pricing import caveat, cost_facts
 from heldout.auditing.results import Cost, Finding
 from heldout.auditing.subject import Subject
-from heldout.auditing.time_costs import cost_of_disorder
+from heldout.auditing.times.periods import as_moments, is_bare_year, is_calendar, is_period
+from heldout.auditing.times.time_costs import cost_of_disorder
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
-from heldout.splitting.structure import Structure
-from heldout.splitting.times import check_times, with_times
+from heldout.splitting.rows.structure import Structure
+from heldout.splitting.rows.times import check_times, with_times
 from heldout.tables.labels import label_text
 
 _MOST_CANDIDATES = 3

@@ -13,13 +13,13 @@ import numpy as np
 from heldout.phrases import Phrase
 from heldout.scoring.catalogue import METRICS
 from heldout.scoring.comparison import paired_difference
-from heldout.scoring.design import Design
 from heldout.scoring.evaluation import metric_value
-from heldout.scoring.influence import Measured
 from heldout.scoring.inputs import INDEPENDENT, Array, Predictions, Units
-from heldout.scoring.intervals import judge, student_point
-from heldout.scoring.measures import measure
-from heldout.scoring.sample import Sample
+from heldout.scoring.metrics.influence import Measured
+from heldout.scoring.metrics.measures import measure
+from heldout.scoring.metrics.sample import Sample
+from heldout.scoring.uncertainty.design import Design
+from heldout.scoring.uncertainty.intervals import judge, student_point
 from heldout.selection.diagnosis.resampling import Bundled, Resampler, loosest_unit
 from heldout.selection.diagnosis.results import Correction
 from heldout.tables.target import Target

@@ -14,7 +14,7 @@ from heldout.scoring.results import Estimate
 from heldout.selection.diagnosis.gaps import shortfall
 from heldout.selection.diagnosis.results import LearningCurve
 from heldout.selection.problem import Array, Positions
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.structure import Structure
 from heldout.tables.hashing import mix
 from heldout.tables.target import Target
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.scoring.design import Design
-from heldout.scoring.influence import Field, Measured
 from heldout.scoring.inputs import Array
-from heldout.scoring.intervals import judge
+from heldout.scoring.metrics.influence import Field, Measured
+from heldout.scoring.uncertainty.design import Design
+from heldout.scoring.uncertainty.intervals import judge
 
 _DRAWS = 1000
 _BUNDLES = 256

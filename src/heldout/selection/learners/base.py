@@ -9,13 +9,13 @@ from typing import Protocol
 
 import numpy as np
 
-from heldout.selection.features import Views
-from heldout.selection.inner_splits import slices_of
+from heldout.selection.encoding.features import Views
+from heldout.selection.fitting.inner_splits import slices_of
 from heldout.selection.problem import Array
 from heldout.selection.results import LossCurve, Params
 from heldout.selection.space import Space
 from heldout.selection.training.results import TrainingCurve
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.structure import Structure
 from heldout.tables.target import Target
 
 

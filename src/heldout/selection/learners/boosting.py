@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from heldout.selection.features import Views
+from heldout.selection.encoding.features import Views
 from heldout.selection.learners.base import Clock, Fit, FitJob, SeenClasses, Shape
 from heldout.selection.learners.stopping_point import StoppingPoint, loss_curve
 from heldout.selection.problem import Array

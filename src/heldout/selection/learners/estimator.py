@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from heldout.errors import InputError, listed
-from heldout.selection.features import Views
+from heldout.selection.encoding.features import Views
 from heldout.selection.learners.base import Fit, FitJob, SeenClasses
 from heldout.selection.learners.hidden_splits import ROW_INDEX, TrainingRows, inner_parts, obeying
 from heldout.selection.learners.linear import probabilities_of

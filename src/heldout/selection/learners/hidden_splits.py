@@ -15,7 +15,7 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import _safe_indexing as take
 
 from heldout.errors import InputError
-from heldout.selection.inner_splits import inner_folds
+from heldout.selection.fitting.inner_splits import inner_folds
 from heldout.selection.learners.library_stopping import (
     fit_stopping,
     names_stopping_rounds,
@@ -24,8 +24,8 @@ from heldout.selection.learners.library_stopping import (
 )
 from heldout.selection.problem import Array, Positions
 from heldout.splitting.holdout import inner_holdout
-from heldout.splitting.strata import strata_of
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.strata import strata_of
+from heldout.splitting.rows.structure import Structure
 
 ROW_INDEX = "heldout_row"
 _USUAL_FOLDS = 5

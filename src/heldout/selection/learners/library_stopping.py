@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from heldout.selection.losses import mean_loss
+from heldout.selection.fitting.losses import mean_loss
 
 _ROUNDS = ("early_stopping_rounds", "early_stopping_round")
 # Above this, HistGradientBoosting's early_stopping="auto" turns itself on.

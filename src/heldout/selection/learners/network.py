@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.selection.features import Views
+from heldout.selection.encoding.features import Views
 from heldout.selection.learners.base import Fit, FitJob, Sample, Shape
 from heldout.selection.learners.stopping_point import StoppingPoint, loss_curve
 from heldout.selection.problem import Array

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from heldout.selection.inner_splits import SLICES
+from heldout.selection.fitting.inner_splits import SLICES
+from heldout.selection.fitting.losses import row_losses
 from heldout.selection.learners.base import Sample
-from heldout.selection.losses import row_losses
 from heldout.selection.problem import Array
 from heldout.selection.results import LossCurve
 

@@ -7,7 +7,7 @@ stretch was a weekend.
 
 from dataclasses import dataclass, replace
 
-from heldout.selection.features import Views
+from heldout.selection.encoding.features import Views
 from heldout.selection.learners.base import Fit, FitJob, Learner, Predictor, Sample
 from heldout.selection.problem import Array
 from heldout.selection.results import Candidate, Params

@@ -9,9 +9,9 @@ from distributed import Client, KilledWorker, WorkerPlugin
 from distributed.comm import resolve_address
 
 from heldout.errors import InputError
+from heldout.selection.fitting.tasks import Outcome, Task
 from heldout.selection.own import OwnModel
 from heldout.selection.problem import Problem
-from heldout.selection.tasks import Outcome, Task
 from heldout.selection.workers.pool import Lane, Pool
 from heldout.selection.workers.remote import FITTERS, install
 

@@ -13,9 +13,9 @@ from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor, cpu_count
 
+from heldout.selection.fitting.tasks import Outcome
 from heldout.selection.own import OwnModel
 from heldout.selection.problem import Problem
-from heldout.selection.tasks import Outcome
 from heldout.selection.workers.pool import Lane, Pool
 from heldout.selection.workers.remote import install, start_local_worker
 

@@ -11,9 +11,9 @@ from typing import Any
 import cloudpickle
 
 from heldout.errors import InputError
+from heldout.selection.fitting.tasks import Outcome, Task
 from heldout.selection.own import OwnModel
 from heldout.selection.problem import Problem
-from heldout.selection.tasks import Outcome, Task
 from heldout.selection.workers.remote import run_task
 
 _POLL_SECONDS = 0.1

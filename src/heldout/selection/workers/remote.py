@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
 
-from heldout.selection.tasks import Outcome, Task
+from heldout.selection.fitting.tasks import Outcome, Task
 from heldout.selection.workers.settings import fitting_settings
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
-    from heldout.selection.fitter import Fitter
+    from heldout.selection.fitting.fitter import Fitter
 
 FITTERS: dict[str, "Fitter"] = {}
 _installed: list[str] = []
@@ -33,7 +33,7 @@ def serving(token: str, fitter: "Fitter") -> Iterator[None]:
 
 def install(token: str, payload: bytes) -> None:
     """Set up a search's fitter. Nothing tells us when a search ends, so two are kept at most."""
-    from heldout.selection.fitter import Fitter
+    from heldout.selection.fitting.fitter import Fitter
 
     with _installing:
         if token not in FITTERS:

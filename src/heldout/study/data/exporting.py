@@ -9,7 +9,7 @@ from heldout.display import legible
 from heldout.errors import InputError
 from heldout.parts import OPEN_PARTS, Part
 from heldout.results import Progress
-from heldout.splitting.tables import labels_of
+from heldout.splitting.table_split import labels_of
 from heldout.study.data.ids import id_name, shown_ids
 from heldout.study.data.outputs import check_free, remove_own, replacing
 from heldout.study.data.rows import IMAGE, IMAGE_FILE, Rows
@@ -19,9 +19,9 @@ from heldout.study.storage import events
 from heldout.study.storage.marks import CLOSED, SPENT, Bytes, in_parts, sitting_rows, with_mark
 from heldout.study.storage.store import Store
 from heldout.study.storage.uses import record_marked, record_use
-from heldout.tables.exporting import export_parts
-from heldout.tables.image_folder import export_images
+from heldout.tables.formats.image_folder import export_images
 from heldout.tables.labels import label_text
+from heldout.tables.output.exporting import export_parts
 from heldout.tables.table import Table
 
 

@@ -12,7 +12,7 @@ from heldout.study.data.rows import Positions, Rows
 from heldout.study.storage.marks import in_parts, sitting_rows
 from heldout.study.storage.store import Store
 from heldout.study.storage.uses import record_use
-from heldout.tables.frames import to_pandas
+from heldout.tables.formats.frames import to_pandas
 
 
 def test_features(store: Store) -> Any:

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from heldout.results import Progress, no_progress
-from heldout.splitting.copies import with_copies
-from heldout.splitting.index import row_index
+from heldout.splitting.rows.copies import with_copies
+from heldout.splitting.rows.index import row_index
 from heldout.study.data.rows import IMAGE, Rows, columns_of
 from heldout.study.storage.events import Setup
 from heldout.tables.reading import read_table

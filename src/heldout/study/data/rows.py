@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 
 from heldout.errors import InputError, RefusedError
 from heldout.parts import Part
-from heldout.splitting.index import structure_of
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.index import structure_of
+from heldout.splitting.rows.structure import Structure
 from heldout.study.storage import events
 from heldout.study.storage.arrays import read_frame, scan_index
 from heldout.study.storage.marks import PART, Bytes, Mask, read_marks
 from heldout.study.storage.state import State
 from heldout.study.storage.store import Store
+from heldout.tables.kinds.parsing import DTYPES
 from heldout.tables.labels import encode_labels
 from heldout.tables.names import cols
-from heldout.tables.parsing import DTYPES
+from heldout.tables.output.storing import open_stored
 from heldout.tables.schema import Column, Layout
-from heldout.tables.storing import open_stored
 from heldout.tables.table import Table
 from heldout.tables.target import Target
 

@@ -15,11 +15,11 @@ from heldout.errors import InputError
 from heldout.study.data.rows import IMAGE, IMAGE_FILE
 from heldout.study.storage.events import Batch
 from heldout.study.storage.files import Files
+from heldout.tables.formats.image_folder import read_image_folder
 from heldout.tables.hashing import mix
-from heldout.tables.image_folder import read_image_folder
 from heldout.tables.options import ReadOptions
+from heldout.tables.output.storing import store_table
 from heldout.tables.reading import read_table
-from heldout.tables.storing import store_table
 from heldout.tables.table import Table
 
 

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from heldout.auditing.results import Finding
 from heldout.phrases import Phrase, say
-from heldout.splitting.tables import TableSplit
+from heldout.splitting.table_split import TableSplit
 from heldout.study.data.rows import Rows
 from heldout.study.data.summaries import summarise
 from heldout.study.results import SplitResult

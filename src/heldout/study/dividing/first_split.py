@@ -8,7 +8,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from heldout.results import Progress
-from heldout.splitting.tables import split_table
+from heldout.splitting.table_split import split_table
 from heldout.study.data.rows import IMAGE
 from heldout.study.data.sources import Source, put_batch
 from heldout.study.dividing.account import account_of

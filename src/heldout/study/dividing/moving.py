@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout.errors import InputError, RefusedError
 from heldout.parts import Part
-from heldout.splitting.moving import move_rows
+from heldout.splitting.later.moving import move_rows
 from heldout.study.data.rows import Rows
 from heldout.study.storage import events
 from heldout.study.storage.marks import (

@@ -7,8 +7,8 @@ import polars as pl
 from msgspec.structs import replace
 
 from heldout.results import Progress
-from heldout.splitting.index import row_keys
-from heldout.splitting.tables import split_index
+from heldout.splitting.rows.index import row_keys
+from heldout.splitting.table_split import split_index
 from heldout.study.arguments import SplitArguments, checked, with_arguments, without
 from heldout.study.data.reindexing import index_afresh
 from heldout.study.data.rows import IMAGE_FILE, Rows

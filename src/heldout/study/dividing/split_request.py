@@ -5,7 +5,7 @@ from typing import Any
 
 from heldout.results import Progress
 from heldout.splitting.options import SplitOptions
-from heldout.splitting.tables import without_row_names
+from heldout.splitting.table_split import without_row_names
 from heldout.study.arguments import SourceArguments, checked, with_arguments
 from heldout.study.data.rows import IMAGE_FILE
 from heldout.study.data.sources import Source, image_folder, open_source

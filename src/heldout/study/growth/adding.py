@@ -10,8 +10,8 @@ import polars as pl
 from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.results import Progress
-from heldout.splitting.growth import place_new_rows
-from heldout.splitting.index import structure_of
+from heldout.splitting.later.growth import place_new_rows
+from heldout.splitting.rows.index import structure_of
 from heldout.study.data.rows import Rows
 from heldout.study.data.sources import Source, put_batch
 from heldout.study.growth.batches import checked, open_batch, target_for

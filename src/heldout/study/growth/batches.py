@@ -18,7 +18,7 @@ from heldout.study.data.sources import Source, open_source
 from heldout.study.results import Audited
 from heldout.study.storage.marks import in_parts
 from heldout.study.storage.store import Store
-from heldout.tables.headers import numbered
+from heldout.tables.formats.headers import numbered
 from heldout.tables.ids import ID_COLUMN
 from heldout.tables.labels import encode_labels, infer_target, label_text
 from heldout.tables.options import ReadOptions

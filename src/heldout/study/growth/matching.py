@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from heldout.parts import Part
 from heldout.similarity.coincidence import shared_copies
-from heldout.splitting.codes import Keys
-from heldout.splitting.index import row_index, row_keys
-from heldout.splitting.tables import labels_of
+from heldout.splitting.rows.codes import Keys
+from heldout.splitting.rows.index import row_index, row_keys
+from heldout.splitting.table_split import labels_of
 from heldout.study.data.ids import positions_of
 from heldout.study.data.rows import Positions, Rows
 from heldout.study.data.sources import rows_digest

@@ -15,9 +15,9 @@ from heldout.display import legible
 from heldout.errors import InputError, listed
 from heldout.parts import Part
 from heldout.results import Progress
-from heldout.scoring.frames import PREDICTION, PROBABILITY
 from heldout.scoring.inputs import Predictions
-from heldout.splitting.index import row_keys
+from heldout.scoring.reading.frames import PREDICTION, PROBABILITY
+from heldout.splitting.rows.index import row_keys
 from heldout.study.arguments import Library
 from heldout.study.data.frames import check_library, class_values
 from heldout.study.data.outputs import check_free, replacing
@@ -34,12 +34,12 @@ from heldout.study.storage.arrays import put_arrays
 from heldout.study.storage.marks import in_parts
 from heldout.study.storage.state import Fit
 from heldout.study.storage.store import Store
-from heldout.tables.frames import to_pandas
+from heldout.tables.formats.frames import to_pandas
 from heldout.tables.hashing import row_hash
 from heldout.tables.ids import ID_COLUMN, id_text
 from heldout.tables.options import ReadOptions
+from heldout.tables.output.writing import write_table
 from heldout.tables.table import Table
-from heldout.tables.writing import write_table
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, listed
-from heldout.scoring.frames import PREDICTION, PROBABILITY
+from heldout.scoring.reading.frames import PREDICTION, PROBABILITY
 from heldout.study.data.frames import as_library
 from heldout.study.data.rows import Positions, Rows
 from heldout.tables.arrays import as_series

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from heldout.display import legible
 from heldout.errors import InputError
-from heldout.scoring.frames import PREDICTION, is_probability, predictions_from_frame
 from heldout.scoring.inputs import Predictions
+from heldout.scoring.reading.frames import PREDICTION, is_probability, predictions_from_frame
 from heldout.study.data.ids import arrange, id_name, read_with_ids
 from heldout.study.data.rows import Positions, Rows
 from heldout.study.modelling.asking import answers_of, can_predict

@@ -9,9 +9,9 @@ from heldout.results import to_stored
 from heldout.selection.problem import Positions, Problem
 from heldout.splitting.folds import cut_folds
 from heldout.splitting.holdout import inner_holdout
-from heldout.splitting.index import stratum_columns
-from heldout.splitting.strata import strata_of
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.index import stratum_columns
+from heldout.splitting.rows.strata import strata_of
+from heldout.splitting.rows.structure import Structure
 from heldout.study.data.rows import Array, Rows
 from heldout.study.storage import events
 from heldout.study.storage.files import digest

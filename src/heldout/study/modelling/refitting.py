@@ -8,7 +8,7 @@ from heldout.errors import unknown_name
 from heldout.parts import Part
 from heldout.results import Progress
 from heldout.selection.recipes import refit_recipe
-from heldout.splitting.moving import move_rows
+from heldout.splitting.later.moving import move_rows
 from heldout.study.data.rows import Rows
 from heldout.study.dividing.moving import check_test_kept
 from heldout.study.modelling.models import current_fit, own_models_of, put_model

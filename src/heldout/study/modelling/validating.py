@@ -8,10 +8,10 @@ import numpy as np
 
 from heldout.errors import InputError
 from heldout.parts import Part
-from heldout.scoring.checks import positive_chance
 from heldout.scoring.evaluation import evaluate
 from heldout.scoring.inputs import Predictions, constant_predictions, positive_code
 from heldout.scoring.options import ThresholdGoal
+from heldout.scoring.reading.checks import positive_chance
 from heldout.scoring.thresholds import choose_threshold
 from heldout.study.data.rows import Rows
 from heldout.study.modelling.entrants import Entrant, named, predictions_of

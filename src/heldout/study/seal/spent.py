@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from heldout.results import from_stored, to_stored
-from heldout.splitting.codes import Keys
+from heldout.splitting.rows.codes import Keys
 from heldout.study.data.rows import Positions, Rows
 from heldout.study.storage import events
 from heldout.study.storage.arrays import put_frame, read_frame

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from heldout.parts import Part
 from heldout.report.record import Standing
-from heldout.splitting.structure import Structure
+from heldout.splitting.rows.structure import Structure
 from heldout.study.storage.events import RowState
 from heldout.study.storage.files import Files
 

@@ -1,0 +1,1 @@
+"""Later rows beside the training rows."""

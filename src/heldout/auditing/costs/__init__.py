@@ -1,0 +1,1 @@
+"""What a leak is worth to a quick model."""

@@ -1,0 +1,1 @@
+"""Time order that nobody declared."""

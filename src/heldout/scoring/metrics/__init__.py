@@ -1,0 +1,1 @@
+"""Each metric's value, and each row's influence on it."""

@@ -1,0 +1,1 @@
+"""Users' labels and predictions, checked and encoded."""

@@ -1,0 +1,1 @@
+"""From the rows' influences to intervals."""

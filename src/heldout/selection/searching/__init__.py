@@ -1,0 +1,1 @@
+"""Trying candidates within a budget."""

@@ -1,0 +1,1 @@
+"""The cuts themselves, at random or in time."""

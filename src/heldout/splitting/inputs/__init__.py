@@ -1,0 +1,1 @@
+"""What `split` and `Folds` are given: columns, arrays and matrices."""

@@ -1,0 +1,1 @@
+"""Parts after the first split: new rows, and rows that move."""

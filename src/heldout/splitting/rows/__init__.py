@@ -1,0 +1,1 @@
+"""What a cut must know of each row: its key, copies, group, time and stratum."""

@@ -1,0 +1,1 @@
+"""Each format of file, and each library's frames, opened as cells."""

@@ -1,0 +1,1 @@
+"""Whether a column holds numbers, dates or text, and its canonical values."""

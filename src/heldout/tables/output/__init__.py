@@ -1,0 +1,1 @@
+"""Tables into files: exports, predictions and a study's own copy."""
