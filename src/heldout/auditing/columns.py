@@ -8,10 +8,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Positions = NDArray[np.intp]
+from heldout.numeric import Floats, Positions
 
 _CELLS_AT_ONCE = 100_000
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout import shell
-from heldout.auditing.columns import Positions, draw
+from heldout.auditing.columns import draw
 from heldout.auditing.comparing.labels import has_label
 from heldout.auditing.costs.pricing import Bench, caveat, cost_facts, price
 from heldout.auditing.costs.sample import Sample
@@ -15,6 +15,7 @@ from heldout.auditing.evidence import example, percent, rows_in, sentences
 from heldout.auditing.inquiry import SAMPLE_ROWS, Inquiry
 from heldout.auditing.results import MOST_ROWS, Code, Cost, Finding, Row
 from heldout.auditing.subject import Subject
+from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.similarity.pairs import Pairs, across, clusters

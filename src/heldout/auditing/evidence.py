@@ -6,10 +6,11 @@ from functools import reduce
 import numpy as np
 
 from heldout import shell
-from heldout.auditing.columns import Positions, column
+from heldout.auditing.columns import column
 from heldout.auditing.results import MOST_ROWS, Example, Row
 from heldout.auditing.subject import Subject
 from heldout.errors import listed
+from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.tables.labels import label_text

@@ -10,7 +10,7 @@ import polars as pl
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from heldout.auditing.columns import Positions, at_most, column, draw, is_naming, is_numbering
+from heldout.auditing.columns import at_most, column, draw, is_naming, is_numbering
 from heldout.auditing.comparing.comparison import COMPARED_ROWS, Comparison
 from heldout.auditing.comparing.labels import as_trained, class_counts, has_label, known_labels
 from heldout.auditing.costs.sample import Sample, tamed
@@ -18,6 +18,7 @@ from heldout.auditing.evidence import rows_in
 from heldout.auditing.groups.keys import Key, kept_apart, key_codes, key_hashes, whole_groups
 from heldout.auditing.results import Finding, Limit
 from heldout.auditing.subject import Subject
+from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.similarity.fingerprints import fingerprints

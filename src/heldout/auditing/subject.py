@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from heldout.auditing.columns import Positions
+from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.tables.roles import Roles
 from heldout.tables.target import Target

@@ -6,8 +6,9 @@ from itertools import combinations
 import polars as pl
 
 from heldout.errors import InputError
+from heldout.numeric import Array
 from heldout.scoring.evaluation import Rows, evaluate
-from heldout.scoring.inputs import INDEPENDENT, Array, Predictions, Units
+from heldout.scoring.inputs import INDEPENDENT, Predictions, Units
 from heldout.scoring.results import Comparison, Difference, Estimate, Score
 from heldout.scoring.uncertainty.design import Design
 from heldout.scoring.uncertainty.pairing import verdict_of

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError
+from heldout.numeric import Array
 from heldout.phrases import Phrase
 from heldout.scoring.catalogue import METRICS, check_metric, default_metrics, headline_metric
-from heldout.scoring.inputs import INDEPENDENT, Array, Predictions, Units
+from heldout.scoring.inputs import INDEPENDENT, Predictions, Units
 from heldout.scoring.metrics.baseline import Baseline
 from heldout.scoring.metrics.curves import curves_of
 from heldout.scoring.metrics.measures import measure

@@ -1,14 +1,11 @@
 """What is scored: a model's predictions, and how the rows hang together."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from heldout.numeric import Array
 from heldout.tables.target import Target
-
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from heldout.scoring.inputs import Array
+from heldout.numeric import Array
 from heldout.tables.arrays import factorize
 from heldout.tables.coding import tally
 from heldout.tables.labels import label_text

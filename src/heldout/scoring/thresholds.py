@@ -3,7 +3,7 @@
 import numpy as np
 
 from heldout.errors import InputError
-from heldout.scoring.inputs import Array
+from heldout.numeric import Array
 from heldout.scoring.metrics.ranking import Ranking
 from heldout.scoring.options import ThresholdGoal
 from heldout.scoring.results import Threshold

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from heldout.selection.problem import Array
+from heldout.numeric import Array
 from heldout.selection.results import Trial
 
 Entry = tuple[Trial, Array | None]

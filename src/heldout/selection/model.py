@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, listed
+from heldout.numeric import Array
 from heldout.scoring.inputs import Predictions, positive_code
 from heldout.selection.diagnosis.results import LearningCurve
 from heldout.selection.encoding.features import Features, Views
 from heldout.selection.encoding.source import Source
 from heldout.selection.learners.base import Predictor
-from heldout.selection.problem import Array
 from heldout.selection.results import Candidate, Recipe
 from heldout.tables.target import Target
 

@@ -2,20 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from heldout.errors import InputError, RefusedError
+from heldout.numeric import Array, Positions
 from heldout.parts import Part
 from heldout.selection.encoding.strings import LONGEST_TEXT, string_kind
 from heldout.splitting.rows.structure import Structure
 from heldout.tables.target import Target
-
-Positions = NDArray[np.intp]
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True)

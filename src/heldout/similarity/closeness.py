@@ -12,8 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import betainc
 
+from heldout.numeric import Mask, Positions
 from heldout.similarity.grid import Grid, grid_of
-from heldout.similarity.pairs import Pairs, Positions, chosen, clusters, joined
+from heldout.similarity.pairs import Pairs, chosen, clusters, joined
 
 Distances = NDArray[np.float32]
 
@@ -57,7 +58,7 @@ def close_pairs(table: pl.DataFrame, rows: Positions) -> Pairs:
 
 def _set_apart(
     grid: Grid, pairs: Pairs, distance: Distances, looser: Distances, changed: int, unseen: float
-) -> NDArray[np.bool_]:
+) -> Mask:
     """The pairs within the widest tolerance that has an empty ring around it.
 
     `looser` is the distance that measures the ring. `unseen` is the chance that honest rows
@@ -95,7 +96,7 @@ def _luck(count: int, ring: int, tolerance: float, outer: Distances, unseen: flo
     return float(betainc(count, ranks + 1, tolerance / further).min())
 
 
-def _chained(grid: Grid, pairs: Pairs, width: float, changed: int) -> NDArray[np.bool_]:
+def _chained(grid: Grid, pairs: Pairs, width: float, changed: int) -> Mask:
     """Which pairs lie in a cluster that stretches on and on, as the rows of a series do."""
     cluster = clusters(pairs, grid.values.shape[1])
     anchor = np.zeros(len(cluster), np.intp)

@@ -6,12 +6,10 @@ fewer twins there than there are. Labels and row order play no part.
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from heldout.similarity.crowding import Floats, crowding, numbered, text_bits, value_codes
-from heldout.similarity.pairs import Hashes, Positions, run_starts
-
-Mask = NDArray[np.bool_]
+from heldout.numeric import Floats, Hashes, Mask, Positions
+from heldout.similarity.crowding import crowding, numbered, text_bits, value_codes
+from heldout.similarity.pairs import run_starts
 
 # The work is bounded: so many distinct rows describe the table, and as many sets are judged.
 _MOST_ROWS = 40_000

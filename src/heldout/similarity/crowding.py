@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from heldout.numeric import Floats
+
 Codes = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
 # People type the same few words independently; each further byte makes that less likely.
 _FREE_BYTES = 20

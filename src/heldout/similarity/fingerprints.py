@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from heldout.errors import InputError
+from heldout.numeric import blocks
 
 File = str | os.PathLike[str]
 Floats = NDArray[np.float32]
@@ -40,7 +41,7 @@ def fingerprints(paths: Sequence[File]) -> Fingerprints:
         raise InputError(
             "Comparing images needs Pillow. In heldout's folder, run: pip install '.[images]'"
         )
-    batches = [paths[i : i + _FILES_AT_ONCE] for i in range(0, len(paths), _FILES_AT_ONCE)]
+    batches = [paths[block] for block in blocks(len(paths), _FILES_AT_ONCE)]
     # Pillow warns of large images, for which there is a limit here, and of odd metadata.
     with catch_warnings(action="ignore"), ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         patterns, tints = zip(*pool.map(_batch, batches), strict=True)

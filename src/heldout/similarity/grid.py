@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from heldout.numeric import Floats, Positions, blocks
 from heldout.similarity.crowding import value_codes
 from heldout.similarity.pairs import (
     Pairs,
-    Positions,
     bucket_neighbours,
     chosen,
     distinct_pairs,
@@ -41,9 +41,9 @@ _CELLS_AT_ONCE = 4_000_000
 class Grid:
     values: Points
     """A line for each column that varies, the most telling first; unequal texts lie far apart."""
-    bits: NDArray[np.float64]
+    bits: Floats
     """For each column, the surprise when two rows fall in one cell of the grid."""
-    fine_bits: NDArray[np.float64]
+    fine_bits: Floats
     """The same, when they all but agree."""
 
     def neighbours(self, reach: float, but: int) -> Pairs:
@@ -60,15 +60,14 @@ class Grid:
     def distances(self, pairs: Pairs, forgiven: Sequence[int]) -> Points:
         """Each pair's largest difference in a column, once so many larger ones are forgiven."""
         result = np.empty((len(forgiven), len(pairs[0])), np.float32)
-        step = max(1, _CELLS_AT_ONCE // len(self.values))
-        for start in range(0, len(pairs[0]), step):
-            first, second = chosen(pairs, slice(start, start + step))
+        for block in blocks(len(pairs[0]), max(1, _CELLS_AT_ONCE // len(self.values))):
+            first, second = chosen(pairs, block)
             gaps = np.abs(self.values.take(first, 1) - self.values.take(second, 1))
             if any(forgiven):
                 gaps = np.sort(gaps.T).T[[-1 - count for count in forgiven]]
             else:
                 gaps = gaps.max(axis=0)
-            result[:, start : start + step] = gaps
+            result[:, block] = gaps
         return result
 
     def chance_pairs(self, tolerance: float) -> float:
@@ -166,12 +165,12 @@ def _coordinates(values: pl.Series, rows: Positions) -> Points:
     return np.asarray(np.nan_to_num(scaled, nan=_MISSING, posinf=2 * _MISSING, neginf=-_MISSING))
 
 
-def _at_shares(ordered: NDArray[np.float64], share: float) -> list[np.float64]:
+def _at_shares(ordered: Floats, share: float) -> list[np.float64]:
     """The median, between the values that cut off this share at each end."""
     return [ordered[round(at * (len(ordered) - 1))] for at in (share, 0.5, 1 - share)]
 
 
-def _bits(values: Points, cell: float) -> NDArray[np.float64]:
+def _bits(values: Points, cell: float) -> Floats:
     """For each line of coordinates, the surprise when two rows fall in one cell of this width."""
     bits = []
     for cells in np.sort(np.floor(values / cell)):

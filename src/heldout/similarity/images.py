@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from math import log2
 
 import numpy as np
-from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from heldout.numeric import Mask, blocks
 from heldout.similarity.fingerprints import FREQUENCIES, File, Fingerprints, Floats, fingerprints
 from heldout.similarity.pairs import (
     Pairs,
@@ -36,8 +36,7 @@ def near_image_links(paths: Sequence[File]) -> Pairs:
     order = np.argsort([xxh3_64_intdigest(pattern.tobytes()) for pattern in coarse])
     rows = shown[order]
     pairs = renumbered(_candidates(prints.patterns[rows]), rows)
-    batches = range(0, len(pairs[0]), _PAIRS_AT_ONCE)
-    pieces = (chosen(pairs, slice(start, start + _PAIRS_AT_ONCE)) for start in batches)
+    pieces = (chosen(pairs, block) for block in blocks(len(pairs[0]), _PAIRS_AT_ONCE))
     return joined(chosen(piece, _alike(prints, piece)) for piece in pieces)
 
 
@@ -67,7 +66,7 @@ def _likeness(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.maximum(straight, turned))
 
 
-def _alike(prints: Fingerprints, pairs: Pairs) -> NDArray[np.bool_]:
+def _alike(prints: Fingerprints, pairs: Pairs) -> Mask:
     first, second = pairs
     same_tint = np.abs(prints.tints[first] - prints.tints[second]).max(axis=1) <= _TINT
     alike = _likeness(prints.patterns[first], prints.patterns[second]) >= _LIKENESS

@@ -9,13 +9,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
+from heldout.numeric import Hashes, Mask, Positions
 from heldout.similarity.pairs import (
-    Hashes,
     Pairs,
-    Positions,
     bucket_neighbours,
     chosen,
     distinct_pairs,
@@ -48,7 +46,7 @@ class Sets:
     def take(self, rows: Positions) -> "Sets":
         return Sets(self.shared[rows], self.sizes[rows], self.uncommon)
 
-    def hopeful(self, threshold: float) -> NDArray[np.bool_]:
+    def hopeful(self, threshold: float) -> Mask:
         """Which sets share enough of their shingles to be similar to any other."""
         shared = np.diff(self.shared.indptr)
         return np.asarray((shared > 0) & (shared >= threshold * self.sizes - _SLACK))
@@ -177,7 +175,7 @@ def _verified(a: Sets, b: Sets, pairs: Pairs, threshold: float) -> Pairs:
     return chosen(pairs, _reaches(common, sizes, threshold))
 
 
-def _reaches(common: Positions, both_sizes: Positions, threshold: float) -> NDArray[np.bool_]:
+def _reaches(common: Positions, both_sizes: Positions, threshold: float) -> Mask:
     return common >= threshold * (both_sizes - common) - _SLACK
 
 

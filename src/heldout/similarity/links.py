@@ -2,8 +2,8 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from heldout.numeric import Mask
 from heldout.similarity.images import near_image_links
 from heldout.similarity.pairs import Pairs, chosen, clusters, joined, renumbered
 from heldout.similarity.rows import LooseRows
@@ -86,6 +86,6 @@ def _extended(links: Pairs, more: Pairs, rows: int, largest: int) -> Pairs:
     return joined([links, chosen(more, ~large[more[0]])])
 
 
-def _in_large_cluster(links: Pairs, rows: int, largest: int) -> NDArray[np.bool_]:
+def _in_large_cluster(links: Pairs, rows: int, largest: int) -> Mask:
     cluster = clusters(links, rows)
     return np.bincount(cluster)[cluster] > largest

@@ -1,13 +1,11 @@
 """Pairs of row positions, and the clusters that they form."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Hashes = NDArray[np.uint64]
-Positions = NDArray[np.intp]
+from heldout.numeric import Array, Hashes, Mask, Positions
+
 Pairs = tuple[Positions, Positions]
 
 
@@ -18,7 +16,7 @@ def joined(pieces: Iterable[Pairs]) -> Pairs:
     return np.concatenate(first), np.concatenate(second)
 
 
-def chosen(pairs: Pairs, keep: NDArray[Any] | slice) -> Pairs:
+def chosen(pairs: Pairs, keep: Array | slice) -> Pairs:
     return pairs[0][keep], pairs[1][keep]
 
 
@@ -34,7 +32,7 @@ def distinct_pairs(pairs: Pairs) -> Pairs:
     return keys >> 32, keys & 0xFFFFFFFF
 
 
-def run_starts(ordered: NDArray[Any]) -> NDArray[np.bool_]:
+def run_starts(ordered: Array) -> Mask:
     """Where a value differs from the one before it."""
     starts = np.ones(len(ordered), bool)
     np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
@@ -53,7 +51,7 @@ def distinct_rows(hashes: Hashes) -> tuple[Positions, Pairs]:
     return rows, chosen((first, order), first != order)
 
 
-def bucket_neighbours(buckets: Hashes, along: NDArray[Any] | None = None, window: int = 1) -> Pairs:
+def bucket_neighbours(buckets: Hashes, along: Array | None = None, window: int = 1) -> Pairs:
     """Pair each item with the next few in its bucket, however full the bucket is.
 
     `buckets` holds hashes. Within a bucket, items stand in the order of `along`, if given.

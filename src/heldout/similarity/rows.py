@@ -4,8 +4,9 @@ from functools import cached_property
 
 import polars as pl
 
+from heldout.numeric import Mask
 from heldout.similarity.closeness import close_pairs
-from heldout.similarity.coincidence import Mask, real_copies
+from heldout.similarity.coincidence import real_copies
 from heldout.similarity.crowding import numbered
 from heldout.similarity.pairs import Pairs, chosen, distinct_rows, renumbered
 from heldout.tables.hashing import row_hash

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from heldout.similarity.pairs import Hashes, Positions
+from heldout.numeric import Hashes, Positions
 from heldout.tables.hashing import FIRST, GOLDEN, SECOND
 
 _ALONE = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}]"

@@ -7,16 +7,9 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError
+from heldout.numeric import Hashes, Positions
 from heldout.similarity.jaccard import sets_of, similar_links, similar_pairs
-from heldout.similarity.pairs import (
-    Hashes,
-    Pairs,
-    Positions,
-    chosen,
-    distinct_rows,
-    joined,
-    renumbered,
-)
+from heldout.similarity.pairs import Pairs, chosen, distinct_rows, joined, renumbered
 from heldout.similarity.shingles import shingles_of
 from heldout.tables.arrays import as_series
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError
+from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.phrases import Phrase
 from heldout.splitting.inputs.contents import structure_of_contents
@@ -31,7 +32,6 @@ from heldout.splitting.options import (
 )
 from heldout.splitting.outcome import Outcome, split_rows
 from heldout.splitting.results import Parts
-from heldout.splitting.rows.codes import Rows
 from heldout.splitting.rows.structure import Structure
 from heldout.splitting.table_split import TableSplit, split_table, without_row_names
 from heldout.tables.labels import read_labels
@@ -164,7 +164,7 @@ class _Job:
         return _parts(split_rows(structure, encoded, target, extra, self.options))
 
 
-def _near_links(table: Table, roles: Roles) -> tuple[Rows, Rows]:
+def _near_links(table: Table, roles: Roles) -> tuple[Positions, Positions]:
     from heldout.similarity.links import near_links
 
     roles.check(table.columns, table.name)

@@ -7,14 +7,15 @@ from functools import partial
 import numpy as np
 
 from heldout.errors import InputError
+from heldout.numeric import Positions
 from heldout.splitting.cutting.engine import TooFewUnitsError, check_enough, share_out
 from heldout.splitting.cutting.time_cuts import time_folds
 from heldout.splitting.options import Duration, Scheme
-from heldout.splitting.rows.codes import Codes, Rows, consecutive, span
+from heldout.splitting.rows.codes import Codes, consecutive, span
 from heldout.splitting.rows.structure import Structure
 from heldout.splitting.rows.times import length_in
 
-Fold = tuple[Rows, Rows]
+Fold = tuple[Positions, Positions]
 
 _DEFAULT_FOLDS = 5
 # Added to the seed, so that folds follow neither the holdout's order of rows nor one another's.

@@ -5,21 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from heldout.errors import InputError
+from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.splitting.cutting.engine import TooFewUnitsError, check_enough, share_out
 from heldout.splitting.cutting.straddling import GAP
 from heldout.splitting.cutting.time_cuts import cut_in_time
 from heldout.splitting.options import SplitOptions
-from heldout.splitting.rows.codes import (
-    Codes,
-    Counts,
-    PartCodes,
-    Rows,
-    highest_levels,
-    set_count,
-    span,
-)
+from heldout.splitting.rows.codes import Codes, Counts, PartCodes, highest_levels, set_count, span
 from heldout.splitting.rows.strata import cross_tally
 from heldout.splitting.rows.structure import Structure
 from heldout.splitting.sizes import default_size, planned_sizes, two_way
@@ -63,7 +56,7 @@ def assign_parts(
 
 def inner_holdout(
     structure: Structure, strata: Codes, share: float, seed: int
-) -> tuple[Rows, Rows]:
+) -> tuple[Positions, Positions]:
     """Rows to fit on, and about `share` of the rows to stop on, obeying groups, copies and time.
 
     If the rows cannot be cut in two, all of them fit and none stop.

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from heldout.numeric import Mask
 from heldout.parts import Part
-from heldout.splitting.rows.codes import Codes, Mask, PartCodes, span
+from heldout.splitting.rows.codes import Codes, PartCodes, span
 from heldout.splitting.rows.structure import Structure, Times
 
 Spans = dict[Part, tuple[float, float]]

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from heldout.errors import listed
+from heldout.numeric import Array, Mask
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.scoring.margins import expected_margin
@@ -38,7 +37,7 @@ class Outcome:
 
 def split_rows(
     structure: Structure,
-    labels: NDArray[Any] | None,
+    labels: Array | None,
     target: Target | None,
     stratify: Sequence[pl.Series],
     options: SplitOptions,
@@ -73,7 +72,7 @@ def split_rows(
     return outcome
 
 
-def has_label(labels: NDArray[Any]) -> NDArray[np.bool_]:
+def has_label(labels: Array) -> Mask:
     return ~np.isnan(labels) if labels.dtype.kind == "f" else labels >= 0
 
 

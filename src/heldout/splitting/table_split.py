@@ -1,20 +1,19 @@
 """Split a table, or two, by the columns that a user has named."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from heldout.errors import InputError, listed
+from heldout.numeric import Array, Positions
 from heldout.parts import Part
 from heldout.phrases import say
 from heldout.results import Progress, no_progress
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.outcome import Outcome, split_rows
-from heldout.splitting.rows.codes import Codes, Keys, Rows, repeats_in, span
+from heldout.splitting.rows.codes import Codes, Keys, repeats_in, span
 from heldout.splitting.rows.copies import with_copies
 from heldout.splitting.rows.index import check_index, row_index, stratum_columns, structure_of
 from heldout.splitting.rows.structure import Structure
@@ -57,7 +56,7 @@ def split_table(
     task: Task | None = None,
     positive: object = None,
     second: Table | None = None,
-    linked: tuple[Rows, Rows] | None = None,
+    linked: tuple[Positions, Positions] | None = None,
     unread: Keys | None = None,
     progress: Progress = no_progress,
 ) -> TableSplit:
@@ -95,7 +94,7 @@ def split_index(
     options: SplitOptions,
     *,
     keys: Keys | None = None,
-    labels: NDArray[Any] | None = None,
+    labels: Array | None = None,
     not_for_test: Codes | None = None,
 ) -> TableSplit:
     """Split rows whose index, with its copies, is at hand. Keys and labels may be, too."""
@@ -147,7 +146,7 @@ def _stacked(
     return index
 
 
-def labels_of(index: pl.DataFrame, target: Target) -> NDArray[Any]:
+def labels_of(index: pl.DataFrame, target: Target) -> Array:
     labels = index["label"].alias(target.name)
     if "source" not in index or not target.classes:
         return encode_labels(labels, target)

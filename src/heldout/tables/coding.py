@@ -1,17 +1,16 @@
 """Small integer codes for the values of a long column, by the fastest way for its type."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from heldout.numeric import BLOCK, blocks
+
 Codes = NDArray[np.int32]
 _SAMPLE = 4096
 _FEW = 256
-# Blocks that fit the processor's cache are faster, and need no big temporaries.
-_BLOCK = 32_768
 
 
 def series_codes(series: pl.Series) -> tuple[Codes, pl.Series]:
@@ -49,7 +48,7 @@ def fixed_width_series(texts: NDArray[np.str_]) -> pl.Series | None:
 
     table, codes = np.zeros(2**16, np.uint8), np.empty(len(texts), np.uint8)
     table[slots(known)] = range(len(known))
-    for block in blocks(len(texts), _BLOCK // 4):
+    for block in blocks(len(texts), BLOCK // 4):
         codes[block] = table.take(slots(rows[block]))
         if not np.array_equal(known.take(codes[block], axis=0), rows[block]):
             return None
@@ -68,17 +67,13 @@ def look_up(table: Codes, codes: NDArray[Any]) -> Codes:
 def tally(codes: NDArray[np.integer[Any]], count: int) -> NDArray[np.int64]:
     """How often each code from 0 to `count - 1` occurs."""
     sizes = np.zeros(count + 1, np.int64)
-    for block in blocks(len(codes), max(4 * _BLOCK, 4 * count)):
+    for block in blocks(len(codes), max(4 * BLOCK, 4 * count)):
         piece = codes[block]
         if count <= 8:
             sizes[1:] += [np.count_nonzero(piece == code) for code in range(count)]
         else:
             sizes += np.bincount(piece.astype(np.intp) + 1, minlength=count + 1)
     return sizes[1:]
-
-
-def blocks(length: int, size: int = _BLOCK) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, length, size))
 
 
 def _telling_characters(known: NDArray[np.uint32]) -> list[int]:
@@ -102,7 +97,7 @@ def _whole_number_codes(series: pl.Series) -> tuple[Codes, pl.Series] | None:
     if not is_narrow or low % 1:
         return None
     span, codes = int(high - low) + 1, np.empty(len(series), np.int32)
-    for block in blocks(len(series), 8 * _BLOCK):
+    for block in blocks(len(series), 8 * BLOCK):
         piece = series[block] if series.dtype.is_float() else series[block].cast(pl.Int64)
         numbers = piece.cast(pl.Float64).fill_null(low - 1) if piece.has_nulls() else piece
         offsets = numbers.to_numpy() - np.int64(low) if low else numbers.to_numpy()
@@ -127,7 +122,7 @@ def _text_codes(series: pl.Series) -> tuple[Codes, pl.Series]:
 
 
 def _enum_codes(series: pl.Series, uniques: pl.Series) -> pl.Series:
-    if len(series) < _BLOCK:
+    if len(series) < BLOCK:
         return series.cast(pl.Enum(uniques), strict=False).to_physical().cast(pl.Int32)
     codes = pl.first().cast(pl.Enum(uniques), strict=False).to_physical().cast(pl.Int32)
     return series.to_frame().lazy().select(codes).collect(engine="streaming").to_series()

@@ -21,6 +21,7 @@ import polars_hash
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from heldout.numeric import blocks
 from heldout.tables.names import col, cols, folded
 
 FIRST = 0xBF58476D1CE4E5B9
@@ -68,9 +69,8 @@ def salts_of(names: Sequence[str]) -> list[int]:
 def mix(values: NDArray[np.uint64], seed: int = 0) -> NDArray[np.uint64]:
     """SplitMix64: for each seed, a one-to-one scrambling of 64-bit values."""
     mixed = values + np.uint64((seed + 1) * GOLDEN % 2**64)
-    # Blocks that fit the processor's cache are several times faster, and need no big temporaries.
-    for start in range(0, len(mixed), 32_768):
-        block = mixed[start : start + 32_768]
+    for rows in blocks(len(mixed)):
+        block = mixed[rows]
         block ^= block >> np.uint64(30)
         block *= np.uint64(FIRST)
         block ^= block >> np.uint64(27)
@@ -91,10 +91,8 @@ def sum_of_hashes(bits: NDArray[np.uint64], salts: NDArray[np.uint64]) -> NDArra
 def _hash_values(columns: Sequence[pl.Series], salts: list[int]) -> pl.Series:
     bits = list(map(_bits, columns, salts))
     hashes, words = np.empty(len(bits[0]), np.uint64), np.array(salts, np.uint64)
-    step = max(_CELLS_AT_ONCE // len(bits), 256)
-    for start in range(0, len(hashes), step):
-        block = np.array([column[start : start + step] for column in bits])
-        hashes[start : start + step] = sum_of_hashes(block, words)
+    for rows in blocks(len(hashes), max(_CELLS_AT_ONCE // len(bits), 256)):
+        hashes[rows] = sum_of_hashes(np.array([column[rows] for column in bits]), words)
     return pl.Series(hashes)
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from heldout.auditing.columns import Positions
 from heldout.auditing.costs.pricing import caveat, cost_facts
 from heldout.auditing.costs.sample import Sample
 from heldout.auditing.evidence import example, percent, role_fix, rows_in, rows_of, sentences
@@ -17,6 +16,7 @@ from heldout.auditing.groups.search import search_groups
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.results import Cost, Example, Finding
 from heldout.auditing.subject import Subject
+from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.splitting.rows.codes import connect

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from heldout.auditing.columns import Floats, as_floats
+from heldout.auditing.columns import as_floats
+from heldout.numeric import Floats
 from heldout.tables.arrays import factorize
 
 _FALSE_ALARMS = 1e-3

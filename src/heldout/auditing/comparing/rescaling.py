@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from heldout.auditing.columns import Floats, as_floats, standardised
+from heldout.auditing.columns import as_floats, standardised
 from heldout.auditing.comparing.distances import chance_gap, largest_gap
+from heldout.numeric import Floats
 from heldout.phrases import Phrase, number, say
 
 _QUANTILES = np.linspace(0.05, 0.95, 19)

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from heldout.auditing.columns import Floats, Positions, column
+from heldout.auditing.columns import column
 from heldout.auditing.costs.quick_model import Sides, fit_predict, ranked
 from heldout.auditing.costs.sample import Sample, Split, outcomes_of
 from heldout.auditing.results import METRIC_NAMES, Cost
+from heldout.numeric import Floats, Positions
 from heldout.phrases import Phrase, say
 from heldout.scoring.comparison import paired_difference
 from heldout.scoring.evaluation import metric_value

@@ -15,8 +15,8 @@ from sklearn import config_context
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
-from heldout.auditing.columns import Floats
 from heldout.auditing.costs.sample import outcomes_of
+from heldout.numeric import Floats
 from heldout.selection.workers.settings import fitting_settings
 
 Matrix = NDArray[np.float32]

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from heldout.auditing.columns import Floats, Positions
 from heldout.auditing.costs.screen import Screen
+from heldout.numeric import Floats, Positions
 from heldout.splitting.folds import cut_folds
 from heldout.splitting.rows.codes import Codes
 from heldout.splitting.rows.strata import strata_of

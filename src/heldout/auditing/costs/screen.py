@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from heldout.auditing.columns import Floats, as_lines, column, in_blocks, in_order, is_naming
+from heldout.auditing.columns import as_lines, column, in_blocks, in_order, is_naming
+from heldout.numeric import Floats
 from heldout.tables.arrays import factorize
 
 _COARSE_BINS = 12

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from heldout.auditing.columns import Floats
 from heldout.auditing.costs.pricing import Bench, price, squared_errors
 from heldout.auditing.costs.sample import Sample, Split
 from heldout.auditing.groups.candidates import Candidate
 from heldout.auditing.groups.keys import Key, key_codes
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.results import Cost
+from heldout.numeric import Floats
 from heldout.splitting.rows.codes import Codes, connect
 
 _LEAF = 2

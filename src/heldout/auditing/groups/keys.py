@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from heldout.auditing.columns import Positions, column, draw
+from heldout.auditing.columns import column, draw
+from heldout.numeric import Positions
 from heldout.splitting.rows.codes import Codes
 from heldout.tables.hashing import mix, row_hash
 

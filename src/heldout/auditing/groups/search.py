@@ -7,14 +7,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from heldout.auditing.columns import (
-    Floats,
-    are_whole,
-    as_floats,
-    column,
-    draw,
-    standardised,
-)
+from heldout.auditing.columns import are_whole, as_floats, column, draw, standardised
 from heldout.auditing.costs.sample import Sample, outcomes_of
 from heldout.auditing.groups.candidates import Candidate
 from heldout.auditing.groups.keys import dense_codes
@@ -22,6 +15,7 @@ from heldout.auditing.groups.traits import Traits, standard_ranks
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.names import COORDINATE, hints
 from heldout.auditing.times.periods import as_moments
+from heldout.numeric import Floats
 from heldout.phrases import say
 from heldout.tables.arrays import factorize
 

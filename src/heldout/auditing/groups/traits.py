@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from scipy.special import entr
 
-from heldout.auditing.columns import Floats, as_floats, column, some_of, standardised
+from heldout.auditing.columns import as_floats, column, some_of, standardised
 from heldout.auditing.groups.candidates import STANDARD_ERRORS, Candidate
+from heldout.numeric import Floats
 
 _FEWEST_TRAITS, _CELLS_OF_TRAITS = 32, 600_000
 _LEAST_TRAIT = 0.1

@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from heldout.auditing.columns import Floats, Positions, as_lines, draw, standardised
+from heldout.auditing.columns import as_lines, draw, standardised
 from heldout.auditing.costs.sample import Sample
 from heldout.auditing.targets.trial import Giveaway
+from heldout.numeric import Floats, Positions
 
 MOST_COLUMNS = 1500
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 1500, 500, 300_000

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from heldout.auditing.columns import Floats, as_floats, column, in_order, is_naming, is_numbering
+from heldout.auditing.columns import as_floats, column, in_order, is_naming, is_numbering
 from heldout.auditing.costs.pricing import Bench
 from heldout.auditing.costs.sample import Sample
 from heldout.auditing.inquiry import Inquiry
@@ -17,6 +17,7 @@ from heldout.auditing.targets.formulas import best_formula
 from heldout.auditing.targets.trial import Giveaway
 from heldout.auditing.times.periods import is_period
 from heldout.errors import listed
+from heldout.numeric import Floats
 from heldout.phrases import say
 from heldout.similarity.links import free_text_columns
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from heldout.auditing.columns import Floats
 from heldout.auditing.costs.pricing import BY_CHANCE, Bench, price, surely_positive
 from heldout.auditing.results import Cost
+from heldout.numeric import Floats
 from heldout.phrases import Phrase
 
 # Errors are shares of the error of a constant guess.

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from heldout.auditing.columns import Floats, are_whole, as_floats, column
+from heldout.auditing.columns import are_whole, as_floats, column
 from heldout.auditing.names import BARE_PERIOD, NOT_WHEN, PERIOD, hints
+from heldout.numeric import Floats
 
 _FEWEST_TIMES = 4
 _MOST_MISSING = 0.05

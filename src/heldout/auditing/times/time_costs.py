@@ -4,12 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from heldout.auditing.columns import Floats, column
+from heldout.auditing.columns import column
 from heldout.auditing.costs.pricing import Bench, price
 from heldout.auditing.costs.sample import Sample, Split
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.results import Cost
 from heldout.auditing.times.periods import as_moments
+from heldout.numeric import Floats
 
 _CUTS = (0.55, 0.7, 0.85)
 _FEWEST_ROWS = 10

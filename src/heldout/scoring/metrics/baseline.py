@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.phrases import Phrase
-from heldout.scoring.inputs import Array, Predictions, commonest_class, constant_predictions
+from heldout.scoring.inputs import Predictions, commonest_class, constant_predictions
 from heldout.scoring.metrics.influence import Field, Measured
 from heldout.scoring.metrics.measures import Outcome, measure
 from heldout.scoring.metrics.sample import Sample

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.scoring.inputs import Array
+from heldout.numeric import Array
 from heldout.scoring.metrics.influence import dot
 from heldout.scoring.metrics.ranking import Ranking
 from heldout.scoring.metrics.sample import DEFAULT_THRESHOLD, Sample

@@ -6,13 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from heldout.scoring.inputs import Array
+from heldout.numeric import Array
 
 Scale = Literal["proportion", "share", "f1", "macro_f1", "correlation", "loss", "r2"]
 """The range that a metric lives in. A proportion, unlike other shares, is one count of another."""
 
 THIN_CLASS = 6
-_CHUNK = 1 << 15
 
 
 class Cells:
@@ -96,11 +95,6 @@ class Measured:
     @cached_property
     def stake(self) -> Field | None:
         return self._stake()
-
-
-def spans(length: int) -> Iterator[slice]:
-    """Runs short enough for their arithmetic to stay in the processor's cache."""
-    return (slice(start, start + _CHUNK) for start in range(0, length, _CHUNK))
 
 
 def less_a_row(mass: Array | float, row_weight: float) -> Array:

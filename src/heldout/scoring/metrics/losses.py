@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from heldout.scoring.inputs import Array
-from heldout.scoring.metrics.influence import Field, Measured, dot, less_a_row, spans, without_dust
+from heldout.numeric import Array, blocks
+from heldout.scoring.metrics.influence import Field, Measured, dot, less_a_row, without_dust
 
 OfRows = Callable[[slice], Array]
 
@@ -55,13 +55,13 @@ class Losses:
         weight = self._weight
         sums = (
             float(values(rows).sum()) if weight is None else dot(values(rows), weight[rows])
-            for rows in spans(self._rows)
+            for rows in blocks(self._rows)
         )
         return sum(sums) / self._total
 
     def _slope(self, loss: OfRows, mean: float, divisor: float = 1) -> Field:
         factor = 1 / (self._step * divisor)
-        return Field(lambda: ((loss(rows) - mean) * factor for rows in spans(self._rows)))
+        return Field(lambda: ((loss(rows) - mean) * factor for rows in blocks(self._rows)))
 
 
 def _squared(values: OfRows) -> OfRows:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.phrases import Phrase, say
-from heldout.scoring.inputs import Array
 from heldout.scoring.metrics.influence import THIN_CLASS, Field, Measured, inverse
 from heldout.scoring.metrics.ranking import Ranking
 from heldout.scoring.metrics.sample import Sample

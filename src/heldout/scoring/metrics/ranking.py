@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from heldout.scoring.inputs import Array
-from heldout.scoring.metrics.influence import Cells, Field, Measured, dot, less_a_row, spans
+from heldout.numeric import Array, blocks
+from heldout.scoring.metrics.influence import Cells, Field, Measured, dot, less_a_row
 
 _ONE = np.uint64(1)
 _TOP = np.uint64(1 << 62)
@@ -54,10 +54,10 @@ class Ranking:
         def slopes() -> Iterator[Array]:
             per_negative = 1 / (self.positives * less_a_row(self.negatives, self._row_weight))
             per_positive = 1 / (self.negatives * less_a_row(self.positives, self._row_weight))
-            for own_level, levels in product((1.0, 0.5), self._spans()):
+            for own_level, levels in product((1.0, 0.5), self._blocks()):
                 above = self.true_positives[levels] - own_level * self._found[levels]
                 yield (above - (1 - wrong) * self.positives) * per_negative
-            for levels in self._spans():
+            for levels in self._blocks():
                 yield (wrong * self.negatives - negatives_above(levels)) * per_positive
 
         return self._measured(1 - wrong, slopes, 1 / self.negatives, capped=False)
@@ -80,7 +80,7 @@ class Ranking:
             yield from falls * 2
             rises = self._from_below(lambda at: reach(at) * (1 - precision(at)))
             step = less_a_row(self.positives, self._row_weight)
-            for levels, rise in zip(self._spans(), rises, strict=True):
+            for levels, rise in zip(self._blocks(), rises, strict=True):
                 yield (rise + precision(levels) - value) / step
 
         # One heavy negative near the top would move it far, and such rows are seldom drawn.
@@ -120,16 +120,16 @@ class Ranking:
         of_row[self._order] = in_order.repeat(self.cells.count[in_order])
         return of_row
 
-    def _spans(self) -> Iterator[slice]:
-        return spans(len(self._found))
+    def _blocks(self) -> Iterator[slice]:
+        return blocks(len(self._found))
 
     def _over_positives(self, values: Callable[[slice], Array]) -> float:
-        return sum(dot(self._found[at], values(at)) for at in self._spans()) / self.positives
+        return sum(dot(self._found[at], values(at)) for at in self._blocks()) / self.positives
 
     def _from_below(self, values: Callable[[slice], Array]) -> list[Array]:
         """Each level's sum over itself and the levels below it, a span at a time."""
         sums, below = [], 0.0
-        for levels in reversed(list(self._spans())):
+        for levels in reversed(list(self._blocks())):
             sums.append(values(levels)[::-1].cumsum()[::-1] + below)
             below = sums[-1][0]
         return sums[::-1]
@@ -176,7 +176,7 @@ def _cell_counts(keys: Array, positive_at: Array) -> tuple[Array, Array]:
     between[:-1], between[-1] = starts, len(keys)
     between[1:] -= ends
     between[1:] -= 1
-    for span in spans(len(starts)):
+    for span in blocks(len(starts)):
         found[:-1][span] = ends[span] - starts[span] + 1
         as_negative = levels[span] - _ONE
         ties = np.flatnonzero(keys[starts[span] - 1] == as_negative)

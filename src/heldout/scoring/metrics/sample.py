@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from heldout.errors import InputError
-from heldout.scoring.inputs import Array, Predictions, positive_code
+from heldout.numeric import Array
+from heldout.scoring.inputs import Predictions, positive_code
 from heldout.scoring.metrics.confusion import Confusion
 from heldout.scoring.metrics.influence import Cells
 from heldout.scoring.metrics.losses import Losses

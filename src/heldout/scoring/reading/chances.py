@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, listed
+from heldout.numeric import Array
 from heldout.phrases import Phrase, say
-from heldout.scoring.inputs import Array, Predictions, positive_code
+from heldout.scoring.inputs import Predictions, positive_code
 from heldout.scoring.metrics.influence import dot
 from heldout.scoring.reading import checks, frames
 from heldout.scoring.reading.guessing import conventional_yes, nameless_class

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, listed
-from heldout.scoring.inputs import Array, Predictions, positive_code
+from heldout.numeric import Array
+from heldout.scoring.inputs import Predictions, positive_code
 from heldout.tables.labels import encode_labels
 from heldout.tables.target import Target
 

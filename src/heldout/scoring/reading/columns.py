@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, listed
-from heldout.scoring.inputs import Array, Units
+from heldout.numeric import Array
+from heldout.scoring.inputs import Units
 from heldout.scoring.reading.chances import Chances
 from heldout.scoring.reading.checks import LARGEST, complete, numbers_within
 from heldout.tables.arrays import as_series, factorize

@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, unknown_name
+from heldout.numeric import Array
 from heldout.phrases import Phrase
 from heldout.scoring.catalogue import METRICS
-from heldout.scoring.inputs import Array, Predictions
+from heldout.scoring.inputs import Predictions
 from heldout.scoring.reading import checks
 from heldout.scoring.reading.columns import RawModel, column
 from heldout.scoring.reading.frames import class_in_name, is_probability

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, listed
+from heldout.numeric import Array
 from heldout.phrases import Phrase, say
-from heldout.scoring.inputs import Array
 from heldout.tables.arrays import as_series, factorize
 from heldout.tables.coding import tally
 from heldout.tables.labels import (

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError
+from heldout.numeric import Array
 from heldout.scoring.catalogue import METRICS
-from heldout.scoring.inputs import Array, Predictions
+from heldout.scoring.inputs import Predictions
 from heldout.scoring.metrics.sample import Sample
 from heldout.scoring.uncertainty.own_intervals import OwnMetric, own_value
 from heldout.tables.target import Target

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.scoring.inputs import Array, Units, taken
+from heldout.numeric import Array
+from heldout.scoring.inputs import Units, taken
 from heldout.scoring.metrics.influence import Field, Measured, dot
 from heldout.scoring.results import Unit
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.phrases import say
-from heldout.scoring.inputs import Array
 from heldout.scoring.metrics.influence import Field
 from heldout.scoring.metrics.sample import Sample
 from heldout.scoring.results import Estimate

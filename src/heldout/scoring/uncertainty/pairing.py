@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
+from heldout.numeric import Array
 from heldout.phrases import Phrase, say
-from heldout.scoring.inputs import Array
 from heldout.scoring.metrics.influence import Field, Measured
 from heldout.scoring.results import Estimate, Verdict
 from heldout.scoring.uncertainty.design import Design, Deviate, Deviations, Spread, independent

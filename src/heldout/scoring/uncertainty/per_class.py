@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.phrases import Phrase
-from heldout.scoring.inputs import Array
 from heldout.scoring.metrics.influence import Field, Measured, less_a_row
 from heldout.scoring.metrics.measures import never_predicted, never_true
 from heldout.scoring.metrics.sample import Sample

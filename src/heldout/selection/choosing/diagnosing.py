@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from joblib import cpu_count
 
+from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.scoring.inputs import Predictions
 from heldout.scoring.results import Estimate
@@ -20,7 +21,6 @@ from heldout.selection.diagnosis.verdicts import diagnose
 from heldout.selection.fitting.inner_splits import sampled
 from heldout.selection.learners.base import Clock
 from heldout.selection.model import FoldModel, Model, decided
-from heldout.selection.problem import Positions
 from heldout.selection.searching.context import Context
 from heldout.selection.searching.history import Tried, best_first, fit_key
 from heldout.selection.workers.settings import openmp_threads

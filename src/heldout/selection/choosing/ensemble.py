@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.selection.fitting.losses import on_truth
-from heldout.selection.problem import Array
 
 Loss = Callable[[Array], Array]
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from heldout.errors import InputError
+from heldout.numeric import Array, Positions
 from heldout.scoring.catalogue import check_metric, default_metrics
 from heldout.scoring.evaluation import evaluate, metric_value
 from heldout.scoring.inputs import Predictions, positive_code
@@ -20,7 +21,7 @@ from heldout.selection.fitting.losses import mean_loss
 from heldout.selection.learners.base import Constant
 from heldout.selection.model import decided
 from heldout.selection.options import SearchOptions
-from heldout.selection.problem import Array, Positions, Problem
+from heldout.selection.problem import Problem
 
 
 class Scorer:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.selection.choosing.ensemble import blend
 from heldout.selection.choosing.scorer import Scorer
-from heldout.selection.problem import Array
 from heldout.selection.searching.history import Tried
 
 _TOLERANCE = 0.003

@@ -10,11 +10,12 @@ from statistics import NormalDist
 
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.phrases import Phrase
 from heldout.scoring.catalogue import METRICS
 from heldout.scoring.comparison import paired_difference
 from heldout.scoring.evaluation import metric_value
-from heldout.scoring.inputs import INDEPENDENT, Array, Predictions, Units
+from heldout.scoring.inputs import INDEPENDENT, Predictions, Units
 from heldout.scoring.metrics.influence import Measured
 from heldout.scoring.metrics.measures import measure
 from heldout.scoring.metrics.sample import Sample

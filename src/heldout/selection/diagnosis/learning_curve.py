@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from joblib import Parallel, delayed
 
+from heldout.numeric import Array, Positions
 from heldout.phrases import Phrase, say
 from heldout.scoring.catalogue import METRICS
 from heldout.scoring.comparison import paired_difference
@@ -13,7 +14,6 @@ from heldout.scoring.inputs import Predictions, constant_predictions
 from heldout.scoring.results import Estimate
 from heldout.selection.diagnosis.gaps import shortfall
 from heldout.selection.diagnosis.results import LearningCurve
-from heldout.selection.problem import Array, Positions
 from heldout.splitting.rows.structure import Structure
 from heldout.tables.hashing import mix
 from heldout.tables.target import Target

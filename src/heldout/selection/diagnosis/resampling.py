@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.scoring.inputs import Array
+from heldout.numeric import Array
 from heldout.scoring.metrics.influence import Field, Measured
 from heldout.scoring.uncertainty.design import Design
 from heldout.scoring.uncertainty.intervals import judge

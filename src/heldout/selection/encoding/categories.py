@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from heldout.selection.problem import Array
+from heldout.numeric import Array
 
 UNKNOWN = -1
 _MOST_LEVELS = 50_000

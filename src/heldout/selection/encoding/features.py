@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from heldout.numeric import Array
 from heldout.selection.encoding import outcomes
 from heldout.selection.encoding.categories import UNKNOWN, Category
 from heldout.selection.encoding.numbers import Numbers, Reading, holds_numbers, readings_of
@@ -14,7 +15,6 @@ from heldout.selection.encoding.source import Source
 from heldout.selection.encoding.strings import string_kind
 from heldout.selection.encoding.texts import Vocabulary
 from heldout.selection.fitting.inner_splits import inner_folds
-from heldout.selection.problem import Array
 from heldout.splitting.rows.structure import Structure
 
 _FEW_LEVELS = 4

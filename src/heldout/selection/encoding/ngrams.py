@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from heldout.numeric import Array
 from heldout.selection.encoding.strings import LONGEST_TEXT
-from heldout.selection.problem import Array
 
 _BITS = 20
 BUCKETS = 1 << _BITS

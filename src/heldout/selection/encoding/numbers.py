@@ -8,8 +8,8 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
+from heldout.numeric import Array, blocks
 from heldout.selection.encoding.source import Source
-from heldout.selection.problem import Array
 
 _PIECES = 12
 _SAMPLE = 20_000
@@ -58,7 +58,7 @@ class Numbers:
         centre, scale = np.zeros((2, len(readings)))
         varies, has_missing = np.zeros((2, len(readings)), bool)
         quantiles = np.zeros((len(readings), _PIECES + 1), np.float32)
-        for lines, values in _blocks(source, readings):
+        for lines, values in _lines(source, readings):
             known = ~np.isnan(values)
             counts = known.sum(axis=1)
             has_missing[lines] = counts < len(source)
@@ -77,7 +77,7 @@ class Numbers:
     @np.errstate(over="ignore")
     def write(self, source: Source, matrix: Array) -> None:
         """Into the first columns of the matrix; NaN where a value is missing or infinite."""
-        for lines, values in _blocks(source, self.readings):
+        for lines, values in _lines(source, self.readings):
             values -= self.centre[lines, None]
             values /= self.scale[lines, None]
             matrix.T[lines] = np.clip(values, -_LARGEST, _LARGEST, out=values)
@@ -131,13 +131,12 @@ def _read(source: Source, name: str, how: str) -> Array:
     return _READINGS[how](source.column(name)).cast(pl.Float64).to_numpy()
 
 
-def _blocks(source: Source, readings: list[Reading]) -> Iterator[tuple[Array, Array]]:
+def _lines(source: Source, readings: list[Reading]) -> Iterator[tuple[Array, Array]]:
     """Some positions among the readings, and a line of values for each. Infinities become NaN."""
-    size = _CELLS_AT_ONCE // (len(source) + 1) + 1
-    for start in range(0, len(readings), size):
-        values = np.array([_read(source, *one) for one in readings[start : start + size]])
+    for block in blocks(len(readings), _CELLS_AT_ONCE // (len(source) + 1) + 1):
+        values = np.array([_read(source, *one) for one in readings[block]])
         values[np.isinf(values)] = np.nan
-        yield start + np.arange(len(values)), values
+        yield block.start + np.arange(len(values)), values
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from heldout.selection.problem import Array, Positions
+from heldout.numeric import Array, Positions
 
 _MOST_CLASSES = 8
 _PRIOR_ROWS = 10

@@ -6,8 +6,8 @@ from threading import Lock
 import polars as pl
 from scipy import sparse
 
+from heldout.numeric import Array, Positions
 from heldout.selection.encoding.ngrams import hashed_ngrams
-from heldout.selection.problem import Array, Positions
 
 _MOST_ROWS_KEPT = 10_000
 

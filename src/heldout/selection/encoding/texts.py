@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from heldout.numeric import Array
 from heldout.selection.encoding.ngrams import BUCKETS
 from heldout.selection.encoding.source import Source
-from heldout.selection.problem import Array
 
 # A linear model has a weight for each n-gram and class.
 _MOST_NGRAMS, _MOST_WEIGHTS = 60_000, 600_000

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from heldout.errors import HeldoutError, InputError
+from heldout.numeric import Array, Positions
 from heldout.selection.encoding.features import Features, fit_features
 from heldout.selection.encoding.source import Source
 from heldout.selection.fitting.inner_splits import sampled
@@ -23,7 +24,7 @@ from heldout.selection.learners.network import MultilayerPerceptron, fit_network
 from heldout.selection.learners.without_trend import fit_without_trend, ignores_trend
 from heldout.selection.model import FoldModel
 from heldout.selection.own import OwnModel
-from heldout.selection.problem import Array, Positions, Problem
+from heldout.selection.problem import Problem
 from heldout.selection.results import Candidate, Params
 from heldout.selection.space import Space, actual
 from heldout.selection.workers.settings import openmp_threads

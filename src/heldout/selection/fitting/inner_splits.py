@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from heldout.errors import InputError
-from heldout.selection.problem import Array, Positions
+from heldout.numeric import Array, Positions
 from heldout.splitting.folds import cut_folds
 from heldout.splitting.rows.strata import strata_of
 from heldout.splitting.rows.structure import Structure

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.selection.problem import Array
+from heldout.numeric import Array
 
 _LEAST_PROBABILITY = 1e-12
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
-from heldout.selection.problem import Array
+from heldout.numeric import Array
 from heldout.selection.results import Candidate
 
 if TYPE_CHECKING:

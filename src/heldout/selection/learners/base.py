@@ -9,9 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.selection.encoding.features import Views
 from heldout.selection.fitting.inner_splits import slices_of
-from heldout.selection.problem import Array
 from heldout.selection.results import LossCurve, Params
 from heldout.selection.space import Space
 from heldout.selection.training.results import TrainingCurve

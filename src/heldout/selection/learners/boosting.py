@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+from heldout.numeric import Array
 from heldout.selection.encoding.features import Views
 from heldout.selection.learners.base import Clock, Fit, FitJob, SeenClasses, Shape
 from heldout.selection.learners.stopping_point import StoppingPoint, loss_curve
-from heldout.selection.problem import Array
 from heldout.selection.results import Params
 from heldout.selection.space import Choice, Range, Space
 

@@ -14,12 +14,12 @@ from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from heldout.errors import InputError, listed
+from heldout.numeric import Array
 from heldout.selection.encoding.features import Views
 from heldout.selection.learners.base import Fit, FitJob, SeenClasses
 from heldout.selection.learners.hidden_splits import ROW_INDEX, TrainingRows, inner_parts, obeying
 from heldout.selection.learners.linear import probabilities_of
 from heldout.selection.own import OwnModel
-from heldout.selection.problem import Array
 from heldout.selection.results import Params
 from heldout.tables.labels import encode_labels
 from heldout.tables.target import Target

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
+from heldout.numeric import Array
 from heldout.selection.encoding.features import Views
 from heldout.selection.learners.base import Constant, Fit, FitJob, SeenClasses, Shape
-from heldout.selection.problem import Array
 from heldout.selection.results import Params
 from heldout.selection.space import Choice, Range, Space
 

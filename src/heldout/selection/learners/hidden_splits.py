@@ -15,6 +15,7 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import _safe_indexing as take
 
 from heldout.errors import InputError
+from heldout.numeric import Array, Positions
 from heldout.selection.fitting.inner_splits import inner_folds
 from heldout.selection.learners.library_stopping import (
     fit_stopping,
@@ -22,7 +23,6 @@ from heldout.selection.learners.library_stopping import (
     stops_early,
     without_stopping,
 )
-from heldout.selection.problem import Array, Positions
 from heldout.splitting.holdout import inner_holdout
 from heldout.splitting.rows.strata import strata_of
 from heldout.splitting.rows.structure import Structure

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, softmax
 
+from heldout.numeric import Array
 from heldout.selection.encoding.features import Views
 from heldout.selection.learners.base import Fit, FitJob, SeenClasses, Shape
-from heldout.selection.problem import Array
 from heldout.selection.results import Params
 from heldout.selection.space import Choice, Range, Space
 

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.selection.fitting.inner_splits import SLICES
 from heldout.selection.fitting.losses import row_losses
 from heldout.selection.learners.base import Sample
-from heldout.selection.problem import Array
 from heldout.selection.results import LossCurve
 
 _CURVE_POINTS, _MILESTONES = 30, 14

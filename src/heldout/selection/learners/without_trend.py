@@ -7,9 +7,9 @@ stretch was a weekend.
 
 from dataclasses import dataclass, replace
 
+from heldout.numeric import Array
 from heldout.selection.encoding.features import Views
 from heldout.selection.learners.base import Fit, FitJob, Learner, Predictor, Sample
-from heldout.selection.problem import Array
 from heldout.selection.results import Candidate, Params
 
 NO_TREND: Params = {"trend": False}

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from heldout.numeric import Array
 from heldout.selection.choosing.scorer import Scorer
 from heldout.selection.encoding.features import Features
 from heldout.selection.fitting.tasks import Task
 from heldout.selection.journal import Entry, Journal
 from heldout.selection.model import FoldModel, Model
-from heldout.selection.problem import Array
 from heldout.selection.recipes import final_tasks
 from heldout.selection.results import Trial
 

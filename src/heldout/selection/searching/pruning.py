@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.selection.choosing.scorer import Scorer
 from heldout.selection.fitting.losses import row_losses
-from heldout.selection.problem import Array
 from heldout.selection.searching.history import Tried, best_first
 
 # How far behind a candidate must be, as a share of the loss and in standard errors. One of

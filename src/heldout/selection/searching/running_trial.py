@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 import msgspec
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.selection.choosing.scorer import Scorer
 from heldout.selection.fitting.losses import mean_loss
 from heldout.selection.fitting.tasks import Outcome
 from heldout.selection.learners.stopping_point import stop_across_folds
 from heldout.selection.model import FoldModel
-from heldout.selection.problem import Array
 from heldout.selection.results import Candidate, Status, Trial
 from heldout.selection.searching.history import Tried
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from itertools import count
 from statistics import median
 
+from heldout.numeric import Array
 from heldout.results import Progress
 from heldout.selection.fitting.tasks import Outcome, Task
-from heldout.selection.problem import Array
 from heldout.selection.results import Candidate, Status
 from heldout.selection.searching.context import Context
 from heldout.selection.searching.history import Tried, best_first

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout.errors import RefusedError
+from heldout.numeric import blocks
 from heldout.parts import Part
 
 Floats = NDArray[np.float32]
@@ -52,5 +53,5 @@ class Steps(Protocol):
 
 def outputs_of(forward: Forward, features: Floats) -> Floats:
     """A forward pass in pieces, so that the hidden layers of a large table fit in memory."""
-    starts = range(0, max(len(features), 1), _ROWS_AT_ONCE)
-    return np.concatenate([forward(features[at : at + _ROWS_AT_ONCE]) for at in starts])
+    pieces = blocks(max(len(features), 1), _ROWS_AT_ONCE)
+    return np.concatenate([forward(features[rows]) for rows in pieces])

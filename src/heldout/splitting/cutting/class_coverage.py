@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from heldout.splitting.rows.codes import Codes, Counts, Mask, Rows
+from heldout.numeric import Mask, Positions
+from heldout.splitting.rows.codes import Codes, Counts
 from heldout.splitting.rows.strata import cross_tally
 
 # A part with no rows is worse than any number of classes with no training rows, and such a class
@@ -42,7 +43,7 @@ class Coverage:
             self.wanted[holders > 0, 0] = _UNTRAINED
         self.wanted[-1] = _EMPTY
 
-    def mend(self, parts: Rows) -> Rows:
+    def mend(self, parts: Positions) -> Positions:
         """The parts with the fewest faults that a walk finds, one move of a unit at a time."""
         parts, best = parts.copy(), parts
         present = self.placed + cross_tally(self.stratum, parts[self.unit], self.placed.shape)
@@ -66,7 +67,7 @@ class Coverage:
                 least, best, last_gain = faults.sum(), parts.copy(), step
         return best
 
-    def witnesses(self, before: Rows, after: Rows) -> Mask:
+    def witnesses(self, before: Positions, after: Positions) -> Mask:
         """Units that must stay for the mended strata to stay mended: one in each part."""
         present = self.placed + cross_tally(self.stratum, before[self.unit], self.placed.shape)
         pinned = np.zeros(len(after), bool)
@@ -76,7 +77,7 @@ class Coverage:
         return pinned
 
     def _best_move(
-        self, stratum: int, parts: Rows, present: Counts, excess: Counts, moved_at: Counts
+        self, stratum: int, parts: Positions, present: Counts, excess: Counts, moved_at: Counts
     ) -> tuple[int, int] | None:
         """A unit of the stratum for a part that lacks it; smallest and least moved first."""
         lacking = np.flatnonzero(present[stratum] == 0)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from heldout.errors import InputError
+from heldout.numeric import Mask
 from heldout.splitting.cutting.packing import Packing
 from heldout.splitting.cutting.quotas import fill_quotas, quotas
-from heldout.splitting.rows.codes import Codes, Counts, Mask, PartCodes, set_count, set_sizes, span
+from heldout.splitting.rows.codes import Codes, Counts, PartCodes, set_count, set_sizes, span
 from heldout.splitting.rows.strata import cross_tally
 from heldout.splitting.rows.structure import Structure
 from heldout.tables.coding import tally

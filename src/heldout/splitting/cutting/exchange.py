@@ -10,7 +10,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.splitting.rows.codes import Counts, Rows
+from heldout.numeric import Positions
+from heldout.splitting.rows.codes import Counts
 
 Vectors = NDArray[np.float64]
 
@@ -41,7 +42,7 @@ class Exchange:
         self.weights = sizes.max() / sizes
         self.sizes_are_exact = contents[0].max() == 1 and (load[0] == sizes).all()
 
-    def run(self, parts: Rows, members: Counts) -> tuple[Rows, float]:
+    def run(self, parts: Positions, members: Counts) -> tuple[Positions, float]:
         """The units' new parts, and the cost left. No part loses the last of its `members`."""
         count, idle = -(-len(parts) // _AT_ONCE), 0
         # The first batch has the largest units, and each later one has some of every size.
@@ -55,7 +56,7 @@ class Exchange:
         cost = math.fsum(np.square(self.excess).sum(axis=1) * self.weights)
         return parts, cost / self.scale / self.scale
 
-    def _descend(self, units: Vectors, parts: Rows, members: Counts) -> Rows:
+    def _descend(self, units: Vectors, parts: Positions, members: Counts) -> Positions:
         # A move is a swap with nothing: each part has an empty unit that never leaves it.
         real, weights = len(units), self.weights
         units = np.vstack([units, np.zeros_like(self.excess)])

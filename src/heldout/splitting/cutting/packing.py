@@ -4,6 +4,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from heldout.numeric import Mask, Positions, blocks
 from heldout.splitting.cutting.class_coverage import Coverage
 from heldout.splitting.cutting.exchange import Exchange
 from heldout.splitting.cutting.quotas import apportion
@@ -11,10 +12,7 @@ from heldout.splitting.rows.codes import (
     Codes,
     Counts,
     Keys,
-    Mask,
     PartCodes,
-    Rows,
-    blocks,
     consecutive,
     lowest_keys,
     span,
@@ -72,7 +70,7 @@ class Packing:
             parts = self._improve(covered, placed, pinned)[1] if chances_left else covered
         return self.open[parts][self.units]
 
-    def _deal(self, attempt: int) -> Rows:
+    def _deal(self, attempt: int) -> Positions:
         """Deal like cards, from a pack in which similar units lie next to each other."""
         units = len(self.rows)
         order = np.argsort(mix(self.lots, attempt)) if units <= _FEW_UNITS else self._sorted()
@@ -84,7 +82,7 @@ class Packing:
             parts[giant] = 0
         return parts
 
-    def _sorted(self) -> Rows:
+    def _sorted(self) -> Positions:
         """Units by their mix of strata and their size, so coarsely that lots still matter."""
         steps = min(1 + len(self.rows) // 256, 32)
         kinds, totals = joined(self.strata), np.zeros(len(self.rows), np.int64)
@@ -97,8 +95,8 @@ class Packing:
         return np.argsort(kind.astype(np.min_scalar_type(kind.max())), kind="stable")
 
     def _improve(
-        self, parts: Rows, placed: Counts, pinned: Mask | None = None
-    ) -> tuple[float, Rows]:
+        self, parts: Positions, placed: Counts, pinned: Mask | None = None
+    ) -> tuple[float, Positions]:
         load = placed + self._tally(parts, placed)
         columns = self.strata[0].size
         chosen = self._shortlist()
@@ -117,7 +115,7 @@ class Packing:
         parts[chosen], cost = exchange.run(parts[chosen], members)
         return cost, parts
 
-    def _shortlist(self) -> Rows:
+    def _shortlist(self) -> Positions:
         """The units that may be exchanged, largest first: the largest, and a sample."""
         chosen = np.arange(min(len(self.rows), _SHORTLIST))
         if len(self.rows) > _SHORTLIST:
@@ -125,7 +123,7 @@ class Packing:
             chosen = np.union1d(chosen, np.flatnonzero(self.rows > least))
         return chosen[np.argsort(-self.rows[chosen], kind="stable")]
 
-    def _contents(self, chosen: Rows, strata: Rows, kinds: int) -> Counts:
+    def _contents(self, chosen: Positions, strata: Positions, kinds: int) -> Counts:
         """The rows that each chosen unit has of each of these strata."""
         if self._by_unit is not None:
             return self._by_unit[np.ix_(strata, chosen)]
@@ -139,13 +137,13 @@ class Packing:
             :-1
         ]
 
-    def _tally(self, parts: Rows, like: Counts) -> Counts:
+    def _tally(self, parts: Positions, like: Counts) -> Counts:
         if self._by_unit is not None:
             return self._by_unit @ np.eye(like.shape[1], dtype=np.int64)[parts]
         return cross_tally(self.strata, parts.astype(self.open.dtype)[self.units], like.shape)
 
 
-def _rotation(sizes: Counts, length: int, start: int) -> Rows:
+def _rotation(sizes: Counts, length: int, start: int) -> Positions:
     """A sequence of parts in which each comes at even steps, as often as its size asks."""
     turns = apportion(sizes, length, seed=start)
     parts = np.repeat(np.arange(len(sizes)), turns)

@@ -1,19 +1,16 @@
 """Free rows: whole-number quotas for each stratum and part, filled in the order of the keys."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from heldout.splitting.rows.codes import Codes, Counts, Keys, PartCodes, blocks
+from heldout.numeric import Array, blocks
+from heldout.splitting.rows.codes import Codes, Counts, Keys, PartCodes
 from heldout.tables.coding import tally
 from heldout.tables.hashing import mix
 
 
-def apportion(
-    weights: NDArray[Any], total: int, most: Counts | None = None, seed: int = 0
-) -> Counts:
+def apportion(weights: Array, total: int, most: Counts | None = None, seed: int = 0) -> Counts:
     """Whole numbers in proportion to the weights, by largest remainder, none above `most`."""
     most = np.full(len(weights), total) if most is None else most
     given = np.zeros(len(weights), np.int64)

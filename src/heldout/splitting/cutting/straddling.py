@@ -1,13 +1,12 @@
 """Groups and copies that span a cut in time: each keeps one period, and loses its other rows."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from heldout.numeric import Floats, Positions
 from heldout.splitting.rows.codes import (
     Codes,
     Counts,
     Keys,
-    Rows,
     consecutive,
     highest_levels,
     lowest_keys,
@@ -26,7 +25,7 @@ def keep_whole(
     periods: Codes,
     keys: Keys,
     ties: Codes,
-    shares: NDArray[np.float64],
+    shares: Floats,
     seed: int,
     reluctance: Codes | None = None,
 ) -> tuple[Codes, float]:
@@ -60,7 +59,7 @@ def keep_whole(
     return periods, best[0]
 
 
-def _straddling_rows(periods: Codes, ties: Codes) -> Rows:
+def _straddling_rows(periods: Codes, ties: Codes) -> Positions:
     inside = periods != GAP
     one_period = np.zeros(span(ties), periods.dtype)
     one_period[ties[inside]] = periods[inside]
@@ -69,7 +68,7 @@ def _straddling_rows(periods: Codes, ties: Codes) -> Rows:
     return np.flatnonzero(inside & straddles[ties])
 
 
-def _homes(held: Counts, queues: list[Rows], needs: NDArray[np.float64]) -> Rows:
+def _homes(held: Counts, queues: list[Positions], needs: Floats) -> Positions:
     """From the last period back, each takes the units that lie most in it until it has enough."""
     homes = np.full(len(held), GAP)
     for period in range(len(queues) - 1, 0, -1):

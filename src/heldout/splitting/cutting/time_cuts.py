@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from heldout.numeric import Positions
 from heldout.splitting.cutting.engine import TooFewUnitsError
 from heldout.splitting.cutting.straddling import GAP, keep_whole
-from heldout.splitting.rows.codes import Codes, Counts, Rows
+from heldout.splitting.rows.codes import Codes, Counts
 from heldout.splitting.rows.structure import Structure, Times
 
 
@@ -51,12 +52,12 @@ def periods_from(time: Times, settled: Times, starts: Sequence[float]) -> Codes:
 
 def time_folds(
     structure: Structure, count: int, seed: int, sliding: bool, window: float | None
-) -> list[tuple[Rows, Rows]]:
+) -> list[tuple[Positions, Positions]]:
     """Held-out periods that follow one another, each with earlier rows to train on."""
     assert structure.time is not None
     time, settled, ties = structure.time, structure.settled(), structure.ties()
     starts = _fold_starts(time, settled, count)
-    folds: list[tuple[Rows, Rows]] = []
+    folds: list[tuple[Positions, Positions]] = []
     first_rows = np.count_nonzero(settled < starts[0])
     for fold, start in enumerate(starts):
         periods = periods_from(time, settled, [start])

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from heldout.errors import InputError
+from heldout.numeric import Array, Floats
 from heldout.splitting.inputs.plain_numbers import FEW_COLUMNS, Frame, row_sums
 from heldout.splitting.options import Duplicates
 from heldout.splitting.rows.codes import repeats_in
@@ -50,7 +50,7 @@ def structure_of_contents(
     return structure_of(with_copies(index, features(), duplicates), Roles())
 
 
-def _of_matrix(matrix: NDArray[Any], keyed: bool) -> _Indexed | None:
+def _of_matrix(matrix: Array, keyed: bool) -> _Indexed | None:
     salts = mix(np.arange(matrix.shape[1], dtype=np.uint64))
     if not keyed and matrix.shape[1] > FEW_COLUMNS:
         few = row_sums(matrix[:, :FEW_COLUMNS], salts[:FEW_COLUMNS], canonical=False)
@@ -80,7 +80,7 @@ def _of_table(X: Any, roles: Roles, keyed: bool) -> _Indexed | None:
     return index, lambda: table.values(roles.features(table.columns))
 
 
-def _as_matrix(X: Any) -> NDArray[Any] | None:
+def _as_matrix(X: Any) -> Array | None:
     """A line of numbers for each row, if that is what `X` holds."""
     if hasattr(X, "tocsr"):
         return _folded(X) if X.ndim == 2 and X.nnz else None
@@ -109,7 +109,7 @@ def _as_frame(X: Any) -> pl.DataFrame | None:
     return None
 
 
-def _folded(sparse: Any) -> NDArray[np.float64]:
+def _folded(sparse: Any) -> Floats:
     """A few dense columns of weighted sums, which are equal where the sparse rows are."""
     rows = sparse.tocsr()
     if not rows.has_canonical_format:

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from heldout.splitting.rows.codes import Keys, blocks, repeats_in
+from heldout.numeric import Array, blocks
+from heldout.splitting.rows.codes import Keys, repeats_in
 from heldout.tables.arrays import as_series
 from heldout.tables.formats.headers import numbered
 from heldout.tables.hashing import SECOND, salts_of, sum_of_hashes
@@ -123,12 +123,12 @@ def _are_tidy(names: list[str]) -> bool:
     return len(tidy) == len(names)
 
 
-def _has_long_numbers(numbers: NDArray[Any]) -> bool:
+def _has_long_numbers(numbers: Array) -> bool:
     """Reading would take these for text, or, if they are infinite, for missing."""
     return bool((numbers >= LONGEST_EXACT).any() or (numbers <= -LONGEST_EXACT).any())
 
 
-def row_sums(matrix: NDArray[Any], salts: Keys, *, canonical: bool) -> Keys:
+def row_sums(matrix: Array, salts: Keys, *, canonical: bool) -> Keys:
     """The sum of each row's hashes. If `canonical`, a number that is not finite adds nothing."""
     sums = np.zeros(len(matrix), np.uint64)
     # Tiles follow the matrix's layout in memory, and keep NumPy's inner loops long.

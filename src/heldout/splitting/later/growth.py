@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, RefusedError
+from heldout.numeric import Mask, Positions
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.splitting.invariants import (
@@ -27,7 +28,7 @@ from heldout.splitting.later.moving import crossing_cuts, parts_by_time
 from heldout.splitting.later.refilling import refill
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.outcome import has_label
-from heldout.splitting.rows.codes import Keys, Mask, PartCodes, Rows
+from heldout.splitting.rows.codes import Keys, PartCodes
 from heldout.splitting.rows.copies import with_later_copies
 from heldout.splitting.rows.index import structure_of, timed
 from heldout.splitting.rows.structure import Structure, Times
@@ -48,7 +49,7 @@ class Placement:
 
     index: pl.DataFrame
     parts: PartCodes
-    purged: Rows
+    purged: Positions
     notes: list[Phrase]
 
 
@@ -140,7 +141,7 @@ class _Batch:
             parts[free] = refill(self.earlier, self.new, everyone, free, structure, target, options)
         return np.where(self._clashing(parts), _PURGED, parts)
 
-    def in_time(self, to: Part | None) -> tuple[PartCodes, Rows]:
+    def in_time(self, to: Part | None) -> tuple[PartCodes, Positions]:
         """The new rows' parts, and the earlier rows whose label crosses a cut that they make."""
         names = ["time", "label_time"] if self.roles.label_time else ["time"]
         times = pl.concat([self.earlier.select(names), self.new.lazy().select(names)]).collect()

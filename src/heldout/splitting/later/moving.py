@@ -3,6 +3,7 @@
 import numpy as np
 
 from heldout.errors import InputError, RefusedError
+from heldout.numeric import Mask
 from heldout.parts import Part
 from heldout.splitting.cutting.straddling import GAP
 from heldout.splitting.cutting.time_cuts import periods_from
@@ -14,7 +15,7 @@ from heldout.splitting.invariants import (
     starts_of,
     touched,
 )
-from heldout.splitting.rows.codes import Mask, PartCodes
+from heldout.splitting.rows.codes import PartCodes
 from heldout.splitting.rows.structure import Structure, Times
 
 

@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
+from heldout.numeric import Mask
 from heldout.parts import Part
 from heldout.splitting.cutting.engine import share_out
 from heldout.splitting.cutting.quotas import apportion
 from heldout.splitting.invariants import IN_ORDER
 from heldout.splitting.options import SplitOptions
-from heldout.splitting.rows.codes import Counts, Mask, PartCodes, span
+from heldout.splitting.rows.codes import Counts, PartCodes, span
 from heldout.splitting.rows.index import stratum_columns
 from heldout.splitting.rows.strata import cross_tally, no_strata, strata_of
 from heldout.splitting.rows.structure import Structure

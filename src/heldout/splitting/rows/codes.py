@@ -1,24 +1,17 @@
 """Integer codes that name sets of rows, and the arithmetic on them that splitting shares."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from heldout.numeric import Hashes, blocks
+
 Codes = NDArray[np.integer[Any]]
-Keys = NDArray[np.uint64]
-Mask = NDArray[np.bool_]
-Rows = NDArray[np.intp]
+Keys = Hashes
 Counts = NDArray[np.int64]
 PartCodes = NDArray[np.uint8]
-
-_BLOCK = 65_536
-
-
-def blocks(rows: int, size: int = _BLOCK) -> Iterator[slice]:
-    """Stretches of rows that fit the processor's cache, so that no temporary array is large."""
-    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def span(codes: Codes) -> int:

@@ -5,13 +5,12 @@ at once, a line of codes a row, with no code used by two columns.
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from heldout.splitting.rows.codes import Codes, Counts, blocks, span
+from heldout.numeric import Array, blocks
+from heldout.splitting.rows.codes import Codes, Counts, span
 from heldout.tables.arrays import factorize
 from heldout.tables.target import Target
 
@@ -22,7 +21,7 @@ _ROWS_A_COMBINATION = 500
 
 
 def strata_of(
-    labels: NDArray[Any] | None, target: Target | None, extra: Iterable[pl.Series] = ()
+    labels: Array | None, target: Target | None, extra: Iterable[pl.Series] = ()
 ) -> Codes:
     """Strata from encoded labels (classes, or quantiles of amounts) and further columns."""
     columns = [_levels(values) for values in extra]
@@ -42,7 +41,7 @@ def no_strata(rows: int) -> Codes:
     return np.zeros(rows, np.uint8)
 
 
-def quantiles(amounts: NDArray[Any]) -> Codes:
+def quantiles(amounts: Array) -> Codes:
     """Each amount's quantile. Equal amounts share one, and missing ones have their own."""
     edges = _quantile_edges(amounts)
     codes = np.zeros(len(amounts), np.uint8)
@@ -53,7 +52,7 @@ def quantiles(amounts: NDArray[Any]) -> Codes:
     return codes
 
 
-def _quantile_edges(amounts: NDArray[Any]) -> NDArray[Any]:
+def _quantile_edges(amounts: Array) -> Array:
     ordered = np.sort(amounts)
     known = int(np.searchsorted(ordered, np.nan))
     bins = min(known // _ROWS_A_QUANTILE, _MOST_QUANTILES)

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, listed
+from heldout.numeric import blocks
 from heldout.splitting.options import Duration, parse_duration
-from heldout.splitting.rows.codes import blocks
 from heldout.splitting.rows.structure import Structure, Times
 
 

@@ -5,10 +5,11 @@ from typing import Any, get_args
 import polars as pl
 
 from heldout.errors import InputError, unknown_name
+from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.study.arguments import Library
 from heldout.study.data.ids import shown_ids
-from heldout.study.data.rows import Positions, Rows
+from heldout.study.data.rows import Rows
 from heldout.study.storage.marks import in_parts, sitting_rows
 from heldout.study.storage.store import Store
 from heldout.study.storage.uses import record_use

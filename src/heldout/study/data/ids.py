@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, listed
+from heldout.numeric import Positions
 from heldout.splitting.rows.codes import Keys
 from heldout.splitting.rows.index import row_keys
-from heldout.study.data.rows import Positions, Rows
+from heldout.study.data.rows import Rows
 from heldout.study.data.sources import with_index_as_column
 from heldout.tables.ids import ID_COLUMN, id_numbers, id_text
 from heldout.tables.labels import label_text

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from heldout.errors import InputError, RefusedError
+from heldout.numeric import Array, Mask, Positions
 from heldout.parts import Part
 from heldout.splitting.rows.index import structure_of
 from heldout.splitting.rows.structure import Structure
 from heldout.study.storage import events
 from heldout.study.storage.arrays import read_frame, scan_index
-from heldout.study.storage.marks import PART, Bytes, Mask, read_marks
+from heldout.study.storage.marks import PART, Bytes, read_marks
 from heldout.study.storage.state import State
 from heldout.study.storage.store import Store
 from heldout.tables.kinds.parsing import DTYPES
@@ -26,8 +26,6 @@ from heldout.tables.schema import Column, Layout
 from heldout.tables.table import Table
 from heldout.tables.target import Target
 
-Positions = NDArray[np.intp]
-Array = NDArray[Any]
 IMAGE, IMAGE_FILE = "image", "file"
 _ROW = " row"  # No column is called this, since names have no space around them.
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError
+from heldout.numeric import Mask
 from heldout.parts import Part
 from heldout.results import Progress
 from heldout.splitting.later.growth import place_new_rows
@@ -26,7 +27,6 @@ from heldout.study.storage.marks import (
     SPENT,
     USED,
     Bytes,
-    Mask,
     in_parts,
     passed_on,
     with_mark,

@@ -11,9 +11,10 @@ from heldout.auditing.accepting import accept_options, check_accept, unblocked
 from heldout.auditing.batch import check_batch
 from heldout.auditing.results import Audit, Finding
 from heldout.errors import InputError, RefusedError
+from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.results import Progress
-from heldout.study.data.rows import Positions, Rows
+from heldout.study.data.rows import Rows
 from heldout.study.data.sources import Source, open_source
 from heldout.study.results import Audited
 from heldout.study.storage.marks import in_parts

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from heldout.numeric import Array
 from heldout.parts import Part
 from heldout.report.record import ForwardTest, Period
 from heldout.scoring.catalogue import METRICS
@@ -10,7 +11,7 @@ from heldout.scoring.evaluation import evaluate
 from heldout.scoring.inputs import Predictions, constant_predictions
 from heldout.scoring.results import Estimate, Score
 from heldout.splitting.outcome import has_label
-from heldout.study.data.rows import Array, Rows
+from heldout.study.data.rows import Rows
 from heldout.study.modelling.entrants import widened
 from heldout.study.screens import time_text
 from heldout.study.seal.sittings import estimate_of

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, unknown_name
+from heldout.numeric import Mask
 from heldout.parts import Part
 from heldout.splitting.outcome import has_label
 from heldout.study.data.ids import find_rows, read_with_ids
@@ -18,7 +19,7 @@ from heldout.study.seal.sittings import stored_forward
 from heldout.study.seal.spent import put_record, spending
 from heldout.study.storage import events
 from heldout.study.storage.arrays import put_frame
-from heldout.study.storage.marks import SPENT, Mask, in_parts, passed_on, with_mark, with_parts
+from heldout.study.storage.marks import SPENT, in_parts, passed_on, with_mark, with_parts
 from heldout.study.storage.store import Store
 from heldout.study.storage.uses import record_marked
 from heldout.tables.labels import encode_labels

@@ -6,15 +6,16 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
+from heldout.numeric import Mask, Positions
 from heldout.parts import Part
 from heldout.similarity.coincidence import shared_copies
 from heldout.splitting.rows.codes import Keys
 from heldout.splitting.rows.index import row_index, row_keys
 from heldout.splitting.table_split import labels_of
 from heldout.study.data.ids import positions_of
-from heldout.study.data.rows import Positions, Rows
+from heldout.study.data.rows import Rows
 from heldout.study.data.sources import rows_digest
-from heldout.study.storage.marks import PART, SPENT, Mask
+from heldout.study.storage.marks import PART, SPENT
 from heldout.tables.hashing import mix, row_hash
 from heldout.tables.ids import ID_COLUMN, id_numbers
 from heldout.tables.table import Table

@@ -13,6 +13,7 @@ import polars as pl
 from heldout.auditing.results import Finding
 from heldout.display import legible
 from heldout.errors import InputError, listed
+from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.results import Progress
 from heldout.scoring.inputs import Predictions
@@ -21,7 +22,7 @@ from heldout.splitting.rows.index import row_keys
 from heldout.study.arguments import Library
 from heldout.study.data.frames import check_library, class_values
 from heldout.study.data.outputs import check_free, replacing
-from heldout.study.data.rows import Positions, Rows, conformed
+from heldout.study.data.rows import Rows, conformed
 from heldout.study.data.sources import Source
 from heldout.study.growth.adding import record_new_rows
 from heldout.study.growth.batches import checked, open_batch

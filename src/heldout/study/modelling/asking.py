@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError, listed
+from heldout.numeric import Positions
 from heldout.scoring.reading.frames import PREDICTION, PROBABILITY
 from heldout.study.data.frames import as_library
-from heldout.study.data.rows import Positions, Rows
+from heldout.study.data.rows import Rows
 from heldout.tables.arrays import as_series
 from heldout.tables.labels import label_text
 

@@ -12,10 +12,11 @@ from msgspec.structs import replace
 
 from heldout.display import legible
 from heldout.errors import InputError
+from heldout.numeric import Positions
 from heldout.scoring.inputs import Predictions
 from heldout.scoring.reading.frames import PREDICTION, is_probability, predictions_from_frame
 from heldout.study.data.ids import arrange, id_name, read_with_ids
-from heldout.study.data.rows import Positions, Rows
+from heldout.study.data.rows import Rows
 from heldout.study.modelling.asking import answers_of, can_predict
 from heldout.study.storage.files import digest
 from heldout.tables.options import ReadOptions

@@ -4,15 +4,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from heldout.errors import InputError
+from heldout.numeric import Array, Positions
 from heldout.parts import OPEN_PARTS, Part
 from heldout.results import to_stored
-from heldout.selection.problem import Positions, Problem
+from heldout.selection.problem import Problem
 from heldout.splitting.folds import cut_folds
 from heldout.splitting.holdout import inner_holdout
 from heldout.splitting.rows.index import stratum_columns
 from heldout.splitting.rows.strata import strata_of
 from heldout.splitting.rows.structure import Structure
-from heldout.study.data.rows import Array, Rows
+from heldout.study.data.rows import Rows
 from heldout.study.storage import events
 from heldout.study.storage.files import digest
 from heldout.study.storage.marks import Bytes, in_parts

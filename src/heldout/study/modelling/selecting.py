@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from heldout.numeric import Array
 from heldout.parts import OPEN_PARTS
 from heldout.results import Progress, from_stored, to_stored
 from heldout.scoring.options import threshold_goal
@@ -15,7 +16,7 @@ from heldout.selection.journal import Entry
 from heldout.selection.options import SearchOptions
 from heldout.selection.results import Selection, Trial
 from heldout.study.arguments import SearchArguments, checked
-from heldout.study.data.rows import Array, Rows
+from heldout.study.data.rows import Rows
 from heldout.study.modelling.models import cached_model, current_fit, put_model
 from heldout.study.modelling.problems import is_folded, problem_digest, problem_of
 from heldout.study.results import Selected

@@ -7,11 +7,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from heldout.errors import InputError, RefusedError
+from heldout.numeric import Positions
 from heldout.report.record import Sitting, Standing
 from heldout.report.words import moment
 from heldout.results import Progress
 from heldout.shell import option
-from heldout.study.data.rows import Positions, Rows
+from heldout.study.data.rows import Rows
 from heldout.study.modelling.entrants import Entrant, named, predictions_of, widened
 from heldout.study.modelling.models import current_fit, load_model
 from heldout.study.results import Tested

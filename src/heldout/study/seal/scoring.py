@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from heldout.errors import InputError
+from heldout.numeric import Positions
 from heldout.report.record import Sitting, Standing
 from heldout.scoring.comparison import compare_predictions
 from heldout.scoring.evaluation import evaluate
@@ -12,7 +13,7 @@ from heldout.scoring.inputs import Predictions
 from heldout.scoring.results import Comparison, Estimate, Score
 from heldout.selection.diagnosis.verdicts import after_test
 from heldout.selection.results import Selection
-from heldout.study.data.rows import Positions, Rows
+from heldout.study.data.rows import Rows
 from heldout.study.modelling.entrants import Entrant
 from heldout.study.modelling.validating import baseline_for
 from heldout.study.seal import sittings

@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from heldout.numeric import Mask, Positions
 from heldout.results import from_stored, to_stored
 from heldout.splitting.rows.codes import Keys
-from heldout.study.data.rows import Positions, Rows
+from heldout.study.data.rows import Rows
 from heldout.study.storage import events
 from heldout.study.storage.arrays import put_frame, read_frame
 from heldout.study.storage.disk import locked, write_whole
 from heldout.study.storage.events import Spending
 from heldout.study.storage.files import digest
 from heldout.study.storage.ledger import now
-from heldout.study.storage.marks import Mask
 from heldout.study.storage.store import Store
 from heldout.tables.hashing import mix, value_hash
 from heldout.tables.labels import label_text

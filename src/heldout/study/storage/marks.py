@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
+from heldout.numeric import Mask
 from heldout.parts import Part
 from heldout.report.record import Standing
 from heldout.splitting.rows.structure import Structure
@@ -12,7 +13,6 @@ from heldout.study.storage.events import RowState
 from heldout.study.storage.files import Files
 
 Bytes = NDArray[np.uint8]
-Mask = NDArray[np.bool_]
 
 PART = np.uint8(7)
 FITTED = np.uint8(8)
