@@ -1,6 +1,7 @@
 """Every error that heldout raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 from heldout.results import Result
@@ -31,6 +32,20 @@ def unknown_name(kind: str, name: object, known: Iterable[str], where: str = "")
     if nearest := get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5):
         return InputError(f"{message} Did you mean {by_folded[nearest[0]]!r}?")
     return InputError(f"{message} Choose one of: {listed(by_folded.values(), most=20)}.")
+
+
+def check_name(kind: str, name: object, known: Collection[str], where: str = "") -> None:
+    if name not in known:
+        raise unknown_name(kind, name, known, where)
+
+
+@contextmanager
+def errors_in(where: str) -> Iterator[None]:
+    """Put the name of a file before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
 
 
 def listed(values: Iterable[object], most: int = 5) -> str:

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from heldout.errors import unknown_name
+from heldout.errors import check_name
 
 
 class Part(IntEnum):
@@ -22,8 +22,7 @@ class Part(IntEnum):
     @classmethod
     def named(cls, name: str) -> "Part":
         parts = {str(part): part for part in cls}
-        if name not in parts:
-            raise unknown_name("part", name, parts)
+        check_name("part", name, parts)
         return parts[name]
 
 

@@ -71,6 +71,15 @@ def number(value: float | None) -> str:
     return f"{value:,.{0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 10 else 3}f}"
 
 
+def amount(rows: float) -> str:
+    """A number of rows, or a sum of weights."""
+    return f"{rows:,.0f}" if rows == round(rows) else number(rows)
+
+
+def level(confidence: float) -> str:
+    return f"{confidence * 100:.6g}%"
+
+
 def _as_text(value: object) -> "str | Phrase":
     if isinstance(value, Phrase):
         return value

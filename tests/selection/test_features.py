@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from heldout.selection.encoding.features import fit_features
+from heldout.selection.encoding.source import Source
 from heldout.splitting.rows.structure import Structure
 from tests.selection.problems import problem_of, searched
 
@@ -21,7 +22,7 @@ def fitted(columns, labels=None, **structure):
     frame = pl.DataFrame(columns)
     labels = np.arange(len(frame)) % 2 if labels is None else labels
     return fit_features(
-        frame, labels, 2, Structure(np.arange(len(frame), dtype=np.uint64), **structure)
+        Source(frame), labels, 2, Structure(np.arange(len(frame), dtype=np.uint64), **structure)
     )
 
 
@@ -39,20 +40,22 @@ def test_any_column_gives_finite_matrices_of_one_width(data, dtype, name):
     cells = st.lists(st.none() | CELLS[dtype], min_size=2, max_size=60)
     train, new = (pl.Series(name, data.draw(cells), dtype).to_frame() for _ in range(2))
     features, views = fitted(train)
-    unseen = features.transform(new)
+    unseen = features.transform(Source(new))
     for view in ("dense", "curved"):
         assert getattr(views, view).shape[1] == getattr(unseen, view).shape[1]
         assert np.isfinite(getattr(views, view)).all() and np.isfinite(getattr(unseen, view)).all()
     assert not np.isinf(unseen.trees).any() and unseen.trees.shape[1] == len(features.categorical)
     # A row's features do not depend on the rows that come with it.
-    np.testing.assert_array_equal(features.transform(new[:1]).curved, unseen.curved[:1])
+    np.testing.assert_array_equal(features.transform(Source(new[:1])).curved, unseen.curved[:1])
 
 
 def test_unseen_levels_and_columns_empty_in_training():
     features, _ = fitted(
         {"city": list("abcdef") * 10, "empty": pl.Series([None] * 60, dtype=pl.Float64)}
     )
-    new = features.transform(pl.DataFrame({"city": ["a", "z", None], "empty": [1.0, 2.0, 3.0]}))
+    new = features.transform(
+        Source(pl.DataFrame({"city": ["a", "z", None], "empty": [1.0, 2.0, 3.0]}))
+    )
     assert features.sources == ["city"]
     np.testing.assert_array_equal(new.trees[:, 0], [0, np.nan, np.nan])
     np.testing.assert_array_equal(new.dense.sum(axis=1), [1, 0, 0])
@@ -99,7 +102,7 @@ def test_a_linear_model_predicts_without_scikit_learn():
 def test_a_trend_in_the_odds_is_not_followed_past_the_training_rows():
     time = np.arange(100.0)
     features, views = fitted({"t": time}, time=time)
-    assert features.transform(pl.DataFrame({"t": [500.0]})).dense == views.dense.max()
+    assert features.transform(Source(pl.DataFrame({"t": [500.0]}))).dense == views.dense.max()
 
 
 def test_dates_give_the_day_of_the_week():

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from heldout.selection.encoding.features import fit_features
+from heldout.selection.encoding.source import Source
 from heldout.selection.learners.without_trend import ignores_trend
 from heldout.selection.recipes import fit_recipe
 from heldout.splitting.rows.structure import Structure
@@ -34,5 +35,5 @@ def test_a_steady_trend_is_followed():
 
 def test_a_counter_tells_the_time_too():
     frame = pl.DataFrame({"t": TIME // 10, "left": 900 - TIME, "x": X})
-    _, views = fit_features(frame, X, 0, Structure(TIME.astype(np.uint64), time=TIME // 10))
+    _, views = fit_features(Source(frame), X, 0, Structure(TIME.astype(np.uint64), time=TIME // 10))
     assert np.ptp(views.without_trend.trees, axis=0).astype(bool).tolist() == [False, False, True]

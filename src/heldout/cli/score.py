@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from heldout.cli.options import GUESS, Folder, Json, Language, Reading, Report, given, opened
 from heldout.cli.output import show, show_notes
 from heldout.cli.search_options import NO_GOAL, Goal
-from heldout.errors import InputError
+from heldout.errors import InputError, errors_in
 from heldout.scoring.results import Comparison, Score
 from heldout.tables.roles import Task, as_names
 
@@ -73,7 +73,6 @@ def score(
         scored rows, and flatters them.
     """
     from heldout.scoring import api
-    from heldout.scoring.reading.checks import errors_in
     from heldout.scoring.reading.prediction_table import PredictionTable
     from heldout.tables.reading import read_table
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +11,8 @@ from heldout.display import Words
 from heldout.report.document import Noted, Plot, Point, Range, Series, Tick
 from heldout.report.words import with_interval
 from heldout.scoring.results import Estimate
+
+T = TypeVar("T")
 
 MOST_POINTS = 300
 _SHORT_NAME = 12
@@ -89,9 +92,13 @@ def place(point: Point, x: Axis, y: Axis) -> Point:
 def path(xs: Iterable[float], ys: Iterable[float | None]) -> list[Point]:
     """The points that have a value, thinned evenly if there are more than a chart can show."""
     points = [(x, y) for x, y in zip(xs, ys, strict=False) if y is not None and math.isfinite(y)]
-    if len(points) <= MOST_POINTS:
-        return points
-    return [points[at * (len(points) - 1) // (MOST_POINTS - 1)] for at in range(MOST_POINTS)]
+    return thinned(points, MOST_POINTS)
+
+
+def thinned(items: list[T], most: int) -> list[T]:
+    if len(items) <= most:
+        return items
+    return [items[at * (len(items) - 1) // (most - 1)] for at in range(most)]
 
 
 def scale(estimates: Iterable[Estimate], *also: float | None, margin: float = 0.03) -> Axis:

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from functools import reduce
 
 from heldout.display import Words
-from heldout.phrases import Phrase, number, say
+from heldout.phrases import Phrase, level, number, say
 from heldout.report.document import Aside, Block, Noted
-from heldout.scoring.catalogue import METRICS, display_name
+from heldout.scoring.catalogue import METRICS, metric_phrase
 from heldout.scoring.results import Estimate
 from heldout.selection.options import LEARNERS
 
@@ -57,7 +57,7 @@ def model_name(title: str) -> Words:
 
 
 def metric_name(metric: str) -> Words:
-    return term(display_name(metric)) if metric in METRICS else metric
+    return metric_phrase(metric) if metric in METRICS else metric
 
 
 def direction(metric: str) -> Words:
@@ -90,15 +90,6 @@ def with_interval(estimate: Estimate | None) -> Noted:
 def percent(share: float) -> str:
     """A share that is small, but there, is never rounded to nothing."""
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
-
-
-def level(confidence: float) -> str:
-    return f"{confidence * 100:.6g}%"
-
-
-def count(rows: float) -> str:
-    """A number of rows, or a sum of weights."""
-    return f"{rows:,.0f}" if rows == round(rows) else number(rows)
 
 
 def moment(at: str) -> str:

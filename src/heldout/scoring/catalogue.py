@@ -91,3 +91,8 @@ def thin_log_loss() -> Phrase:
 def display_name(name: str) -> str:
     """How a metric is written for people. A user's own metric keeps its name."""
     return METRICS[name].display if name in METRICS else name
+
+
+def metric_phrase(name: str) -> Phrase:
+    """The same as a phrase of its own, which a report's catalogue can translate."""
+    return Phrase(display_name(name), {})

@@ -70,14 +70,11 @@ def evaluate(
     return score
 
 
-def metric_value(
-    name: str, target: Target, truth: Array, predictions: Predictions, weight: Array | None = None
-) -> float | None:
+def metric_value(name: str, target: Target, truth: Array, predictions: Predictions) -> float | None:
     """One metric with no interval, for searches; None where it is undefined."""
     if not len(truth):
         return None
-    rows = Rows(target, truth, predictions, Units(weight=weight))
-    outcome = measure(name, rows.without_weightless().sample())
+    outcome = measure(name, Sample(target, truth, predictions))
     return None if isinstance(outcome, Phrase) or not np.isfinite(outcome.value) else outcome.value
 
 

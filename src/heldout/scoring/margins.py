@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from heldout.phrases import Phrase, number, say
-from heldout.scoring.catalogue import METRICS, display_name
+from heldout.scoring.catalogue import METRICS, metric_phrase
 from heldout.scoring.results import Margin, Plan, Score
 from heldout.scoring.uncertainty.intervals import student_point, wilson
 from heldout.tables.target import Target
@@ -149,7 +149,7 @@ class _Test:
 
 def _described(metric: str, margin: float, rows: int, groups: int | None) -> Phrase:
     shown = f"{margin:.0%}" if _is_loss(metric) else number(margin)
-    name = Phrase(display_name(metric), {})
+    name = metric_phrase(metric)
     if groups is None:
         return say(
             "The {rows} test rows will give {metric} to within about ±{margin}.",

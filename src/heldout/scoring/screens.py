@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from heldout.display import Block, Grid, Heading, Line
-from heldout.phrases import number
+from heldout.phrases import amount, level, number
 from heldout.scoring.catalogue import display_name, leading_metrics, thin_log_loss
 from heldout.scoring.results import Comparison, Difference, Estimate, Plan, Score
 
@@ -52,7 +52,7 @@ def comparison_blocks(comparison: Comparison) -> list[Block]:
         *map(Line, notes),
         Heading(f"Differences in {display_name(metric)}, paired on the same rows"),
         Grid(
-            ["pair", "difference", f"{_percent(comparison.confidence)} interval", "verdict"],
+            ["pair", "difference", f"{level(comparison.confidence)} interval", "verdict"],
             [_difference_row(each) for each in comparison.differences],
         ),
         Line(f"Intervals are by {first.unit}{widened}."),
@@ -67,7 +67,7 @@ def plan_blocks(plan: Plan) -> list[Block]:
     facts = {
         "expected score": None if plan.expected is None else number(plan.expected),
         "gain to detect": None if plan.gain is None else number(plan.gain),
-        f"margin at {_percent(plan.confidence)}": margin,
+        f"margin at {level(plan.confidence)}": margin,
         "test rows": None if plan.rows is None else f"{plan.rows:,}",
         "positive rows": None if plan.positives is None else f"{plan.positives:,}",
         "test groups": None if plan.groups is None else f"{plan.groups:,}",
@@ -77,10 +77,6 @@ def plan_blocks(plan: Plan) -> list[Block]:
         Grid([], [[name, value] for name, value in facts.items() if value is not None]),
         *map(Line, plan.notes),
     ]
-
-
-def _percent(share: float) -> str:
-    return f"{share * 100:.6g}%"
 
 
 def _rows(score: Score) -> str:
@@ -104,7 +100,7 @@ def _answer(score: Score, names: Sequence[str]) -> list[Block]:
         ]
         for name in names
     ]
-    header = ["", "score", f"{_percent(score.confidence)} interval", "baseline"]
+    header = ["", "score", f"{level(score.confidence)} interval", "baseline"]
     sentences = [_verdict(score), _meaning(score), _skew(score, names), _cut(score)]
     sentences += _reasons(score, names)
     return [
@@ -183,10 +179,6 @@ def _reasons(score: Score, names: Sequence[str]) -> list[str]:
     return [f"{lack}: {', '.join(shown)}. {reason}" for (lack, reason), shown in by_reason.items()]
 
 
-def _count(value: float) -> str:
-    return f"{value:,.0f}" if value == round(value) else number(value)
-
-
 def _confusion(score: Score) -> list[Block]:
     if score.confusion is None or len(score.classes) > MOST_MATRIX_CLASSES:
         return []
@@ -194,7 +186,7 @@ def _confusion(score: Score) -> list[Block]:
     numbered = sum(max(len(name), 6) + 2 for name in score.classes) > 60
     columns = [f"({at + 1})" if numbered else name for at, name in enumerate(score.classes)]
     rows = [
-        [f"{column} {name}" if numbered else name, *map(_count, counts)]
+        [f"{column} {name}" if numbered else name, *map(amount, counts)]
         for column, name, counts in zip(columns, score.classes, score.confusion, strict=True)
     ]
     title = f"Confusion matrix{', in weights' * score.weighted}"

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from heldout.errors import InputError, unknown_name
+from heldout.errors import InputError, check_name, unknown_name
 from heldout.phrases import Phrase, say
 from heldout.scoring.catalogue import METRICS
 from heldout.scoring.options import check_confidence
@@ -128,8 +128,7 @@ def _check_shares(**shares: float | None) -> None:
 
 
 def _pilot_of(score: Score, metric: str) -> tuple[Pilot, float | None]:
-    if metric not in score.metrics:
-        raise unknown_name("metric", metric, score.metrics, "the pilot score")
+    check_name("metric", metric, score.metrics, "the pilot score")
     known = score.metrics[metric]
     if known.low is None or known.high is None:
         raise InputError(f"The pilot score has no interval for {metric}. {known.reason}")

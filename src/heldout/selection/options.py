@@ -4,7 +4,7 @@ import math
 
 from msgspec import Struct
 
-from heldout.errors import InputError, unknown_name
+from heldout.errors import InputError, check_name
 from heldout.scoring.options import ThresholdGoal
 
 LEARNERS = ("linear", "boosting", "extra_trees", "perceptron")
@@ -49,5 +49,4 @@ class SearchOptions(Struct, frozen=True, kw_only=True):
         if self.best_possible is not None and not math.isfinite(self.best_possible):
             raise InputError(f"--best-possible is {self.best_possible}. Give a finite score.")
         for name in self.learners:
-            if name not in LEARNERS:
-                raise unknown_name("learner", name, LEARNERS)
+            check_name("learner", name, LEARNERS)

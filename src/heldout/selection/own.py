@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 import cloudpickle
 
-from heldout.errors import InputError, unknown_name
+from heldout.errors import InputError, check_name, unknown_name
 from heldout.selection.options import LEARNERS
 from heldout.selection.space import Range, Space, plain, read_space
 from heldout.selection.training.network import Network
@@ -49,8 +49,7 @@ class OwnModel:
 
     def __post_init__(self) -> None:
         estimator = self.estimator
-        if self.features not in ("auto", "table", "numbers"):
-            raise unknown_name("kind of features", self.features, ("auto", "table", "numbers"))
+        check_name("kind of features", self.features, ("auto", "table", "numbers"))
         space = self.space or (getattr(estimator, "space", {}) if self.is_network else {})
         object.__setattr__(self, "space", space)
         searched = read_space(space)

@@ -11,6 +11,7 @@ from heldout.errors import InputError, RefusedError
 from heldout.numeric import Array, Positions
 from heldout.parts import Part
 from heldout.selection.encoding.strings import LONGEST_TEXT, string_kind
+from heldout.splitting.folds import Fold
 from heldout.splitting.rows.structure import Structure
 from heldout.tables.target import Target
 
@@ -28,7 +29,7 @@ class Problem:
     target: Target
     structure: Structure
     parts: NDArray[np.uint8]
-    folds: list[tuple[Positions, Positions]]
+    folds: list[Fold]
     seed: int = 0
 
     def __post_init__(self) -> None:

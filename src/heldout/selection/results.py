@@ -147,6 +147,12 @@ class Selection(Result, frozen=True, kw_only=True):
     """The range test or the verdict on the learning rate, of the best network that has one."""
     notes: tuple[Phrase, ...] = ()
 
+    def leaders(self, count: int) -> list[Standing]:
+        """The first rows of the leaderboard, the winner's, and each learner's best."""
+        bests = {row.name: row for row in reversed(self.leaderboard)}
+        rows = enumerate(self.leaderboard)
+        return [row for at, row in rows if at < count or row.winner or row is bests[row.name]]
+
     def summary_blocks(self) -> list[Block]:
         """The few lines that `heldout run` has room for."""
         verdicts = [one.line() for one in self.explanation.verdicts] if self.explanation else []
@@ -179,12 +185,7 @@ class Selection(Result, frozen=True, kw_only=True):
         return facts
 
     def _leaderboard_blocks(self) -> list[Block]:
-        firsts = {row.name: row for row in reversed(self.leaderboard)}
-        shown = [
-            row
-            for rank, row in enumerate(self.leaderboard)
-            if rank < _SHOWN_ROWS or row.winner or row is firsts[row.name]
-        ]
+        shown = self.leaders(_SHOWN_ROWS)
         header = ["", "model", display_name(self.metric), "95% interval", "settings"]
         blocks: list[Block] = [Heading("Leaderboard"), Grid(header, [_cells(row) for row in shown])]
         if hidden := len(self.leaderboard) - len(shown):

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from heldout.errors import InputError
-from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.phrases import Phrase
+from heldout.similarity.pairs import Pairs
 from heldout.splitting.inputs.contents import structure_of_contents
 from heldout.splitting.inputs.plain_numbers import Frame
 from heldout.splitting.inputs.role_arrays import (
@@ -164,7 +164,7 @@ class _Job:
         return _parts(split_rows(structure, encoded, target, extra, self.options))
 
 
-def _near_links(table: Table, roles: Roles) -> tuple[Positions, Positions]:
+def _near_links(table: Table, roles: Roles) -> Pairs:
     from heldout.similarity.links import near_links
 
     roles.check(table.columns, table.name)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sized
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from heldout.errors import InputError, unknown_name
+from heldout.errors import InputError
 from heldout.splitting.folds import Fold, each_fold
 from heldout.splitting.inputs.contents import structure_of_contents
 from heldout.splitting.inputs.role_arrays import (
@@ -26,7 +26,7 @@ from heldout.tables.formats.frames import to_polars, with_index_levels
 from heldout.tables.labels import encode_labels
 from heldout.tables.names import cols
 from heldout.tables.reading import read_table
-from heldout.tables.roles import Roles, Task, as_names, group_keys
+from heldout.tables.roles import Roles, Task, as_names, check_task, group_keys
 from heldout.tables.target import Target
 
 
@@ -78,8 +78,7 @@ class Folds:
             window=None if self.window is None else str(self.window),
             duplicates=self.duplicates,
         )
-        if self.task is not None and self.task not in get_args(Task):
-            raise unknown_name("task", self.task, get_args(Task))
+        check_task(self.task)
         for duration in (self.horizon, self.embargo, self.window):
             parse_duration(duration or 0)
         self._check_columns()

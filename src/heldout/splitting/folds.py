@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -23,25 +23,18 @@ _EACH_REPEAT = 2**41
 
 
 def cut_folds(
-    structure: Structure,
-    strata: Codes,
-    count: int | None,
-    seed: int,
-    *,
-    scheme: Scheme = "auto",
-    repeats: int = 1,
-    window: Duration | None = None,
+    structure: Structure, strata: Codes, count: int | None, seed: int, **how: Any
 ) -> list[Fold]:
     """Pairs of training rows and held-out rows. Folds in time come oldest first.
 
-    With no `count` there are five, or as many as the groups or the times allow.
+    With no `count` there are five, or as many as the groups or the times allow. `how` is as
+    in `each_fold`.
     """
-    cut = partial(each_fold, seed=seed, scheme=scheme, repeats=repeats, window=window)
     if count is None:
         for fewer in range(_DEFAULT_FOLDS, 2, -1):
             with suppress(TooFewUnitsError):
-                return list(cut(structure, strata, fewer))
-    return list(cut(structure, strata, count or 2))
+                return list(each_fold(structure, strata, fewer, seed, **how))
+    return list(each_fold(structure, strata, count or 2, seed, **how))
 
 
 def each_fold(
@@ -50,9 +43,9 @@ def each_fold(
     count: int,
     seed: int,
     *,
-    scheme: Scheme,
-    repeats: int,
-    window: Duration | None,
+    scheme: Scheme = "auto",
+    repeats: int = 1,
+    window: Duration | None = None,
 ) -> Iterator[Fold]:
     """The same folds, with one in memory at a time. Any error is raised at once."""
     scheme = _checked_scheme(scheme, structure, repeats)

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from heldout.errors import InputError, unknown_name
+from heldout.errors import InputError, check_name
 
 Duplicates = Literal["auto", "together", "apart"]
 ValidationFrom = Literal["a", "b", "both"]
@@ -52,9 +52,9 @@ class SplitOptions(Struct, frozen=True, kw_only=True):
     window: str | None = None
 
     def __post_init__(self) -> None:
-        _check_choice("way to treat duplicates", self.duplicates, get_args(Duplicates))
-        _check_choice("source of validation rows", self.validation_from, get_args(ValidationFrom))
-        _check_choice("scheme of folds", self.scheme, get_args(Scheme))
+        check_name("way to treat duplicates", self.duplicates, get_args(Duplicates))
+        check_name("source of validation rows", self.validation_from, get_args(ValidationFrom))
+        check_name("scheme of folds", self.scheme, get_args(Scheme))
         _check_whole("The seed", self.seed, least=0)
         _check_whole("The number of repeats", self.repeats, least=1)
         if self.folds is not None:
@@ -131,11 +131,6 @@ def _numbers_in(sizes: str | Sequence[float]) -> list[float]:
         return [float(text[:-1]) / 100 if text.endswith("%") else float(text) for text in pieces]
     except (TypeError, ValueError, OverflowError):
         return []
-
-
-def _check_choice(kind: str, value: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise unknown_name(kind, str(value), choices)
 
 
 def _check_whole(name: str, value: object, least: int) -> None:

@@ -6,14 +6,15 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from heldout.errors import InputError, listed
-from heldout.numeric import Array, Positions
+from heldout.errors import InputError, errors_in, listed
+from heldout.numeric import Array
 from heldout.parts import Part
 from heldout.phrases import say
 from heldout.results import Progress, no_progress
+from heldout.similarity.pairs import Pairs
 from heldout.splitting.options import SplitOptions
 from heldout.splitting.outcome import Outcome, split_rows
-from heldout.splitting.rows.codes import Codes, Keys, repeats_in, span
+from heldout.splitting.rows.codes import Codes, Keys, repeats_in
 from heldout.splitting.rows.copies import with_copies
 from heldout.splitting.rows.index import check_index, row_index, stratum_columns, structure_of
 from heldout.splitting.rows.structure import Structure
@@ -56,7 +57,7 @@ def split_table(
     task: Task | None = None,
     positive: object = None,
     second: Table | None = None,
-    linked: tuple[Positions, Positions] | None = None,
+    linked: Pairs | None = None,
     unread: Keys | None = None,
     progress: Progress = no_progress,
 ) -> TableSplit:
@@ -131,18 +132,12 @@ def _stacked(
     shared = {*features, roles.target}
     roles = replace(roles, drop=tuple(name for name in second.columns if name not in shared))
     roles.check(second.columns, second.name)
-    try:
+    with errors_in(f"In {second.name}"):
         indexes = [first, row_index(second, roles, progress)]
-        numbered = [
-            each.with_columns(source=pl.lit(at, pl.UInt8)) for at, each in enumerate(indexes)
-        ]
-    except InputError as error:
-        raise InputError(f"In {second.name}: {error}") from None
+    numbered = [each.with_columns(source=pl.lit(at, pl.UInt8)) for at, each in enumerate(indexes)]
     index = pl.concat(numbered, how="vertical_relaxed", rechunk=True)
-    try:
+    with errors_in(f"With {second.name} placed after the first source"):
         check_index(index, roles)
-    except InputError as error:
-        raise InputError(f"With {second.name} placed after the first source: {error}") from None
     return index
 
 
@@ -168,6 +163,4 @@ def labels_of(index: pl.DataFrame, target: Target) -> Array:
 def _shared(codes: Codes | None, source: Codes | None) -> int:
     if codes is None or source is None:
         return 0
-    in_first = np.zeros(span(codes), bool)
-    in_first[codes[source == 0]] = True
-    return int(np.count_nonzero(in_first[codes[source == 1]]))
+    return int(np.count_nonzero(np.isin(codes[source == 1], codes[source == 0])))

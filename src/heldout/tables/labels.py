@@ -1,7 +1,7 @@
 """From a column of labels to a task, its classes, and the codes that models learn."""
 
 from collections import Counter
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from heldout.tables.arrays import as_series, factorize
 from heldout.tables.classes import class_positions, classification, constant_target
 from heldout.tables.coding import Codes, look_up, tally
 from heldout.tables.kinds.parsing import canonical_text
-from heldout.tables.roles import Task
+from heldout.tables.roles import Task, check_task
 from heldout.tables.target import Target
 
 MOST_CLASSES = 10_000
@@ -24,8 +24,7 @@ def read_labels(
 ) -> tuple[Target, NDArray[Any]]:
     """The target that these labels make, and the labels as `encode_labels` gives them."""
     name, labels = values.name, as_series(values)
-    if task is not None and task not in get_args(Task):
-        raise unknown_name("task", task, get_args(Task))
+    check_task(task)
     if not labels.count():
         raise InputError(f"The target {name!r} is empty in every row. Name another with --target.")
     may_be_amounts = task is None and labels.dtype.is_numeric()

@@ -1,11 +1,11 @@
 """What each column of a table is for."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
-from heldout.errors import InputError, unknown_name
+from heldout.errors import InputError, check_name, unknown_name
 
 Task = Literal["binary", "multiclass", "regression"]
 
@@ -56,6 +56,11 @@ class Roles(Struct, frozen=True, kw_only=True):
             raise InputError("--horizon and --label-time both say when a label is known: give one.")
         if self.known_groups and not self.groups:
             raise InputError("--known-groups needs --group COLUMN, to say what the groups are.")
+
+
+def check_task(task: Task | None) -> None:
+    if task is not None:
+        check_name("task", task, get_args(Task))
 
 
 def group_keys(

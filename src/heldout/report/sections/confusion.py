@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Sequence
 
 from heldout.display import Heading
-from heldout.phrases import say
+from heldout.phrases import amount, say
 from heldout.report import words
 from heldout.report.charts import drawn, scale
 from heldout.report.document import Aside, Block, Cell, Fold, Hint, Matrix, Slider, Table, Text
@@ -21,7 +21,7 @@ def matrix_of(classes: Sequence[str], counts: Sequence[Sequence[float]]) -> Matr
         [round(cell / total, 2) if total else 0 for cell in row]
         for row, total in zip(counts, map(sum, counts), strict=True)
     ]
-    return Matrix(classes, [[words.count(cell) for cell in row] for row in counts], shades)
+    return Matrix(classes, [[amount(cell) for cell in row] for row in counts], shades)
 
 
 def confusion_blocks(score: Score, slider: Slider | None) -> list[Block]:
@@ -56,7 +56,7 @@ def class_blocks(score: Score, colour: str) -> list[Block]:
     rows: list[list[Cell]] = [
         [
             one.name,
-            words.count(one.rows),
+            amount(one.rows),
             words.with_interval(one.precision),
             words.with_interval(one.recall),
             drawn(one.recall, on, colour),
@@ -96,7 +96,7 @@ def _mistakes(score: Score) -> list[Block]:
         [
             score.classes[truth],
             score.classes[guess],
-            words.count(rows),
+            amount(rows),
             words.percent(rows / sum(score.confusion[truth])),
         ]
         for rows, truth, guess in heapq.nlargest(_MOST_MISTAKES, wrong)

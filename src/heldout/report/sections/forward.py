@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from heldout.phrases import say
+from heldout.phrases import amount, say
 from heldout.report import words
 from heldout.report.charts import axis, named_axis, path, plot
 from heldout.report.document import Block, Noted, Plot, Plots, Reason, Section, Series, Table, Text
@@ -47,8 +47,8 @@ def _table(test: ForwardTest, periods: Sequence[Period]) -> Table:
     rows = [
         (
             name,
-            words.count(span.predicted),
-            words.count(span.labelled),
+            amount(span.predicted),
+            amount(span.labelled),
             words.with_interval(span.metrics.get(test.metric)),
         )
         for name, span in spans

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 
 from heldout.display import Heading, Words
-from heldout.phrases import Phrase, say
+from heldout.phrases import Phrase, amount, say
 from heldout.report import words
-from heldout.report.charts import axis, named_axis, plot
+from heldout.report.charts import axis, named_axis, plot, thinned
 from heldout.report.document import (
     Block,
     Cell,
@@ -84,12 +84,12 @@ def _size_table(parts: dict[str, PartSummary]) -> Table:
     rows: list[list[Cell]] = [
         [
             Noted(words.part_name(name), colour=name),
-            Noted(words.count(part.rows), words.percent(part.rows / total)),
+            Noted(amount(part.rows), words.percent(part.rows / total)),
         ]
         for name, part in parts.items()
     ]
     align = "lr"
-    groups = [None if part.groups is None else words.count(part.groups) for part in parts.values()]
+    groups = [None if part.groups is None else amount(part.groups) for part in parts.values()]
     for title, letter, column in (
         (say("Groups"), "r", groups),
         (say("From"), "l", [part.first for part in parts.values()]),
@@ -134,12 +134,12 @@ def _balance(every: dict[str, PartSummary]) -> list[Block]:
 
 def _class_cell(counts: Mapping[str, int], name: str) -> Noted:
     rows = counts.get(name, 0)
-    return Noted(words.count(rows), words.percent(rows / sum(counts.values())))
+    return Noted(amount(rows), words.percent(rows / sum(counts.values())))
 
 
 def _class_counts(parts: dict[str, dict[str, int]], ranked: list[str]) -> Fold:
     shown = ranked[:_MOST_CLASSES]
-    rows = [[name, *(words.count(one.get(name, 0)) for one in parts.values())] for name in shown]
+    rows = [[name, *(amount(one.get(name, 0)) for one in parts.values())] for name in shown]
     table = Table("l" + "r" * len(parts), [say("Class"), *map(words.part_name, parts)], rows)
     return Fold(say("Rows of each class"), [table, *words.left_out(shown, len(ranked))])
 
@@ -171,8 +171,7 @@ def _changes(record: StudyRecord) -> list[Block]:
     changes = [(line, line.parts) for line in record.log if line.parts]
     if len(changes) < 2:
         return []
-    most = min(len(changes), _MOST_CHANGES)
-    shown = [changes[at * (len(changes) - 1) // (most - 1)] for at in range(most)]
+    shown = thinned(changes, _MOST_CHANGES)
     largest = max(sum(sizes.values()) for _, sizes in shown) or 1
     rows: list[list[Cell]] = [
         [
@@ -193,4 +192,4 @@ def _changes(record: StudyRecord) -> list[Block]:
 
 def _main_sizes(sizes: Mapping[str, int]) -> str:
     main = [sizes.get(name, 0) for name in ("train", "validation", "test")]
-    return " / ".join(map(words.count, [*main, sum(sizes.values()) - sum(main)]))
+    return " / ".join(map(amount, [*main, sum(sizes.values()) - sum(main)]))

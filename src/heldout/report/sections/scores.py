@@ -1,7 +1,7 @@
 """A score in full: its metrics beside the baseline, its curves, its classes and its slices."""
 
 from heldout.display import Heading, Words
-from heldout.phrases import Phrase, number, say
+from heldout.phrases import Phrase, amount, level, number, say
 from heldout.report import words
 from heldout.report.charts import drawn, estimate_cells, scale
 from heldout.report.document import Aside, Block, Cell, Fold, Hint, Table
@@ -40,7 +40,7 @@ def _metric_blocks(score: Score, colour: str) -> list[Block]:
     first = dict.fromkeys([score.headline, *leading_metrics(score.task, score.skewed)])
     leading = [_metric_row(score, name, colour) for name in first if name in score.metrics]
     others = [_metric_row(score, name, colour) for name in score.metrics if name not in first]
-    title = say("Score and {level} interval", level=words.level(score.confidence))
+    title = say("Score and {level} interval", level=level(score.confidence))
     header: list[Words] = [say("Metric"), title, say("Baseline"), ""]
     key = say("A dot is a score, its bar is the interval, and the upright line is the baseline.")
     blocks: list[Block] = [Table("lrrp", header, leading, marked=0), Hint(key)]
@@ -113,7 +113,7 @@ def _slice_blocks(score: Score, colour: str) -> list[Block]:
     rows: list[list[Cell]] = [
         [
             say("(missing)") if one.name is None else one.name,
-            words.count(one.rows),
+            amount(one.rows),
             *estimate_cells(one.metrics[metric], on, colour, overall),
         ]
         for one in slices

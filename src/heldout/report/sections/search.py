@@ -131,11 +131,7 @@ def _threshold(threshold: Threshold) -> Phrase:
 
 
 def _leaderboard(selection: Selection) -> list[Block]:
-    board = selection.leaderboard
-    bests = {row.name: row for row in reversed(board)}
-    leaders = [
-        row for at, row in enumerate(board) if at < _LEADERS or row.winner or row is bests[row.name]
-    ][: 3 * _LEADERS]
+    board, leaders = selection.leaderboard, selection.leaders(_LEADERS)[: 3 * _LEADERS]
     # The leaders set the axis, so that a far-off score cannot flatten their intervals.
     close = [
         row.validation for row in leaders[:_LEADERS] if row.validation and row.trial is not None

@@ -1,7 +1,6 @@
 """Users' values, checked and encoded. Each error names the first row at fault."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -16,14 +15,6 @@ LARGEST = 1e30
 SMALLEST = 1e-60
 _SUM_TOLERANCE = 0.011
 """How far from 1 a row's probabilities may add up to: enough for three rounded to two places."""
-
-
-@contextmanager
-def errors_in(where: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
 
 
 def complete(values: pl.Series) -> pl.Series:

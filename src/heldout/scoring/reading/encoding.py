@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from heldout.errors import InputError, unknown_name
+from heldout.errors import InputError
 from heldout.numeric import Array
 from heldout.phrases import Phrase
 from heldout.scoring.catalogue import METRICS
@@ -18,7 +17,7 @@ from heldout.scoring.reading.columns import RawModel, column
 from heldout.scoring.reading.frames import class_in_name, is_probability
 from heldout.scoring.reading.guessing import conventional_yes, is_regression, labels_of, texts_of
 from heldout.tables.labels import encode_labels
-from heldout.tables.roles import Task
+from heldout.tables.roles import Task, check_task
 from heldout.tables.target import Target
 
 
@@ -43,8 +42,7 @@ class Encoded:
 
 
 def encode(truth: pl.Series, models: Mapping[str, RawModel], hints: Hints) -> Encoded:
-    if hints.task is not None and hints.task not in get_args(Task):
-        raise unknown_name("task", hints.task, get_args(Task))
+    check_task(hints.task)
     if checks.complete(truth).is_empty():
         raise InputError("There are no rows to score. Give at least one.")
     if _is_regression(truth, models, hints):

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import polars as pl
 
-from heldout.errors import InputError, listed
+from heldout.errors import InputError, errors_in, listed
 from heldout.scoring.inputs import Predictions
-from heldout.scoring.reading.checks import encoded, errors_in, no_classes, probabilities
+from heldout.scoring.reading.checks import encoded, no_classes, probabilities
 from heldout.tables.labels import encode_labels
 from heldout.tables.names import folded
 from heldout.tables.target import Target

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from heldout.errors import InputError, listed, unknown_name
+from heldout.errors import InputError, check_name, listed
 from heldout.scoring.reading.frames import PREDICTION, PROBABILITY, class_in_name, is_probability
 from heldout.scoring.reading.guessing import texts_of
 from heldout.tables.names import folded
@@ -34,8 +34,7 @@ class PredictionTable:
         chances = [name for columns in self._chances.values() for name in columns]
         needed = [truth, *predicted, *chances, *self._group, *filter(None, others)]
         for name in needed:
-            if name not in table.columns:
-                raise unknown_name("column", name, table.columns, table.name)
+            check_name("column", name, table.columns, table.name)
         if truth in (*predicted, *chances):
             raise InputError(f"{truth!r} is the truth, so it cannot also be a model's prediction.")
         advice = "Name other columns with --predicted or --probability."

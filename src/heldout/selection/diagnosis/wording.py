@@ -1,14 +1,14 @@
 """Each verdict in plain words, with the step to take next."""
 
 from heldout.phrases import Phrase, say
-from heldout.scoring.catalogue import display_name
+from heldout.scoring.catalogue import metric_phrase
 from heldout.selection.diagnosis.curse import GUESSABLE
 from heldout.selection.diagnosis.results import Explanation, Gap, Level, Verdict
 from heldout.selection.training.results import TrainingCurve
 
 
 def no_better(scores: Explanation) -> Verdict:
-    values = {"metric": _metric(scores.metric), "corrected": scores.correction.value}
+    values = {"metric": metric_phrase(scores.metric), "corrected": scores.correction.value}
     if scores.metric in GUESSABLE or scores.correction.baseline is None:
         message = say(
             "The model cannot be shown to beat guessing at random. With the luck of the search "
@@ -43,7 +43,7 @@ def too_good(metric: str, validation: Level, ceiling: Level) -> Verdict:
         "better-than-possible",
         say(
             "The validation {metric} of {score} is better than the best possible, {ceiling}.",
-            metric=_metric(metric),
+            metric=metric_phrase(metric),
             score=validation.value,
             ceiling=ceiling.value,
         ),
@@ -54,7 +54,7 @@ def too_good(metric: str, validation: Level, ceiling: Level) -> Verdict:
 def of_gap(scores: Explanation, gap: Gap) -> Verdict:
     start, end = scores.level(gap.start), scores.level(gap.end)
     assert gap.code is not None and start is not None and end is not None
-    values = {"metric": _metric(scores.metric), "start": start.value, "end": end.value}
+    values = {"metric": metric_phrase(scores.metric), "start": start.value, "end": end.value}
     if gap.code == "underfit":
         message = say(
             "The model falls short even on the rows that it learnt from: its {metric} there is "
@@ -105,8 +105,3 @@ def _against_overfitting(scores: Explanation) -> Phrase:
         "Trust the held-out score. To improve it, try more rows, fewer features or stronger "
         "regularisation."
     )
-
-
-def _metric(name: str) -> Phrase:
-    """A phrase of its own, so that a report's catalogue can translate the metric's name."""
-    return Phrase(display_name(name), {})

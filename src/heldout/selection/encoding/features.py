@@ -47,8 +47,8 @@ class Features:
     effects: dict[tuple[str, str], Array] = field(default_factory=dict)
     """By column and kind: weights that turn its levels or its words into expected outcomes."""
 
-    def transform(self, rows: pl.DataFrame | Source) -> "Views":
-        return Views(self, rows if isinstance(rows, Source) else Source(rows))
+    def transform(self, source: Source) -> "Views":
+        return Views(self, source)
 
     @property
     def categorical(self) -> Array:
@@ -178,13 +178,12 @@ class Views:
 
 
 def fit_features(
-    rows: pl.DataFrame | Source, labels: Array, classes: int, structure: Structure, seed: int = 0
+    source: Source, labels: Array, classes: int, structure: Structure, seed: int = 0
 ) -> tuple[Features, Views]:
     """The preprocessing that these training rows teach, and the rows' own views.
 
-    `classes` is 0 for regression. Train on the views returned, not on `transform(rows)`.
+    `classes` is 0 for regression. Train on the views returned, not on `transform(source)`.
     """
-    source = rows if isinstance(rows, Source) else Source(rows)
     features = _learnt_without_labels(source, classes)
     views = Views(features, source, known_effects=(effects := []))
     inputs = views.effect_inputs()

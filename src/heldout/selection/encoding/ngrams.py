@@ -13,13 +13,14 @@ from scipy import sparse
 
 from heldout.numeric import Array
 from heldout.selection.encoding.strings import LONGEST_TEXT
+from heldout.tables.hashing import GOLDEN
 
 _BITS = 20
 BUCKETS = 1 << _BITS
 # Pieces of words help with short, noisy texts. A long one has words enough.
 _SPELT_OUT = 200
 _CHARACTERS_AT_ONCE = 200_000
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+_ODD = np.uint64(GOLDEN)
 _SPACE = 32
 
 

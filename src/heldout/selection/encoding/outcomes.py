@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from heldout.numeric import Array, Positions
+from heldout.numeric import Array
+from heldout.splitting.folds import Fold
 
 _MOST_CLASSES = 8
 _PRIOR_ROWS = 10
@@ -31,10 +32,7 @@ def outcome_columns(labels: Array, classes: int) -> Array:
 
 
 def cross_fitted(
-    learn: Learn,
-    matrix: sparse.csr_array,
-    outcomes: Array,
-    folds: list[tuple[Positions, Positions]],
+    learn: Learn, matrix: sparse.csr_array, outcomes: Array, folds: list[Fold]
 ) -> tuple[Array, Array]:
     """Weights for new rows, and the training rows' own values (0 where no fold holds the row)."""
     values = np.zeros(outcomes.shape, np.float32)

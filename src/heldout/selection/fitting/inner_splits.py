@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout.errors import InputError
 from heldout.numeric import Array, Positions
-from heldout.splitting.folds import cut_folds
+from heldout.splitting.folds import Fold, cut_folds
 from heldout.splitting.rows.strata import strata_of
 from heldout.splitting.rows.structure import Structure
 from heldout.tables.hashing import mix
@@ -14,14 +14,12 @@ from heldout.tables.hashing import mix
 SLICES = 5
 
 
-def inner_folds(
-    structure: Structure, labels: Array, count: int, seed: int
-) -> list[tuple[Positions, Positions]]:
+def inner_folds(structure: Structure, labels: Array, count: int, seed: int) -> list[Fold]:
     """As many folds as the rows allow, up to `count`; none if they cannot be cut."""
     strata = strata_of(labels, None)
     for fewer in range(count, 1, -1):
         with suppress(InputError):
-            return list(cut_folds(structure, strata, fewer, seed + 1))
+            return cut_folds(structure, strata, fewer, seed + 1)
     return []
 
 

@@ -23,6 +23,7 @@ from heldout.selection.learners.library_stopping import (
     stops_early,
     without_stopping,
 )
+from heldout.splitting.folds import Fold
 from heldout.splitting.holdout import inner_holdout
 from heldout.splitting.rows.strata import strata_of
 from heldout.splitting.rows.structure import Structure
@@ -55,7 +56,7 @@ class TrainingRows:
         is_whole = len(y) == len(self.labels) and not self.resampled
         return np.arange(len(y)) if is_whole else None
 
-    def folds(self, X: Any, y: Any, count: int) -> list[tuple[Positions, Positions]]:
+    def folds(self, X: Any, y: Any, count: int) -> list[Fold]:
         rows = self.positions(X, y)
         if rows is None:
             raise InputError(
@@ -67,7 +68,7 @@ class TrainingRows:
             raise InputError("A step cross-validates, but its rows hold too few groups or times.")
         return folds
 
-    def holdout(self, X: Any, y: Any, share: float) -> tuple[Positions, Positions]:
+    def holdout(self, X: Any, y: Any, share: float) -> Fold:
         """Rows to fit on and to stop on; none of the latter if they cannot be cut honestly."""
         rows = self.positions(X, y)
         if rows is None and self.are_tied:

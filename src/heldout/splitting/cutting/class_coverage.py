@@ -3,6 +3,7 @@
 import numpy as np
 
 from heldout.numeric import Mask, Positions
+from heldout.similarity.pairs import run_starts
 from heldout.splitting.rows.codes import Codes, Counts
 from heldout.splitting.rows.strata import cross_tally
 
@@ -24,7 +25,7 @@ class Coverage:
         everything = np.arange(1, len(rows) + 1) * self.kinds - 1
         # Sorting is many times faster than the hashing of `np.unique`.
         pairs = np.sort(np.r_[pairs.ravel(), everything])
-        self.unit, self.stratum = np.divmod(pairs[np.r_[True, pairs[1:] != pairs[:-1]]], self.kinds)
+        self.unit, self.stratum = np.divmod(pairs[run_starts(pairs)], self.kinds)
         self.starts = np.searchsorted(self.unit, np.arange(len(rows) + 1))
         order = np.lexsort((rows[self.unit], self.stratum))
         self.holders = np.split(self.unit[order], np.cumsum(np.bincount(self.stratum))[:-1])

@@ -64,19 +64,16 @@ def place_new_rows(
     to: Part | None,
     *,
     features: Callable[[], pl.LazyFrame],
-    pending: Mask | None = None,
 ) -> Placement:
     """Put the new rows into `to`, or, with None, share them out.
 
     `features` gives the earlier rows' features, then the new rows'. It is called only to judge
-    twins for the first time. Rows without a label are pending, as are those in `pending`.
+    twins for the first time. Rows without a label are pending.
     """
     if to is not None and to not in IN_ORDER:
         raise InputError(f"New rows can go to train, validation or test, but not to {to}.")
     new = with_later_copies(earlier, new, features, options.duplicates)
-    active = np.ones(len(new), bool) if pending is None else ~pending
-    if target is not None:
-        active &= has_label(labels_of(new, target))
+    active = np.ones(len(new), bool) if target is None else has_label(labels_of(new, target))
     parts, purged = np.full(len(new), Part.PENDING, np.uint8), np.arange(0)
     if active.any():
         batch = _Batch(earlier, earlier_parts, new.filter(active), new_keys[active], roles)

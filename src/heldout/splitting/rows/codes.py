@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout.numeric import Hashes, blocks
+from heldout.similarity.pairs import clusters
 
 Codes = NDArray[np.integer[Any]]
 Keys = Hashes
@@ -76,10 +77,5 @@ def merge(codes: Codes, these: Codes, those: Codes) -> Codes:
     differ = np.flatnonzero(these != those)
     if not len(differ):
         return codes
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    length = span(codes)
-    links = np.ones(len(differ), bool), (these[differ], those[differ])
-    components: Codes = connected_components(coo_array(links, (length, length)), directed=False)[1]
-    return components[codes]
+    links = these[differ].astype(np.intp), those[differ].astype(np.intp)
+    return clusters(links, span(codes)).astype(np.int32)[codes]

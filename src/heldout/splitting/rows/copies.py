@@ -9,8 +9,9 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from heldout.numeric import Mask, Positions
+from heldout.numeric import Mask
 from heldout.similarity.coincidence import real_copies
+from heldout.similarity.pairs import Pairs
 from heldout.splitting.options import Duplicates
 from heldout.splitting.rows.codes import Codes, Keys, lowest_keys, merge
 from heldout.tables.arrays import factorize
@@ -20,7 +21,7 @@ def with_copies(
     index: pl.DataFrame,
     features: pl.LazyFrame,
     duplicates: Duplicates,
-    linked: tuple[Positions, Positions] | None = None,
+    linked: Pairs | None = None,
 ) -> pl.DataFrame:
     """The index with its sets of copies. `linked` pairs further rows that must stay together."""
     twins: Keys = index["twin"].to_numpy()
