@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -189,3 +190,29 @@ def test_labels_that_count_as_one_class_are_told():
 
 def test_ambiguous_dates_in_a_dropped_column_are_no_obstacle():
     assert len(split(FOR_MODELS["ambiguous dates"], drop="day").test) == 48
+
+
+@pytest.mark.parametrize("role", ["target", "group"])
+@pytest.mark.parametrize("width", [4, 40])
+@pytest.mark.parametrize("kind", [int, float, str, "category"])
+@pytest.mark.parametrize(
+    ("table", "array"),
+    [(pd.DataFrame, pd.Series), (pl.from_pandas, np.asarray), (pa.Table.from_pandas, list)],
+)
+def test_a_role_taken_from_the_table_hides_no_copies(role, width, kind, table, array):
+    rows = np.tile(np.random.default_rng(0).normal(size=(ROWS, width)), (2, 1))
+    values = np.repeat([0, 1], ROWS) if role == "target" else np.arange(2 * ROWS)
+    frame = pd.DataFrame(rows).rename(columns=str).assign(own=pd.Series(values).astype(kind))
+    parts = split(table(frame), **{role: array(frame["own"])})
+    assert set(parts.train % ROWS).isdisjoint(parts.test % ROWS)
+
+
+def test_a_column_that_only_resembles_the_target_stays_a_feature():
+    nearly = np.repeat([0, 1], ROWS)
+    nearly[1] = 1
+    parts = split(np.c_[TWICE, nearly], target=np.repeat([0, 1], ROWS))
+    assert set(parts.train % ROWS) & set(parts.test % ROWS)
+
+
+def test_labels_alone_may_be_both_the_table_and_the_target():
+    assert Y[split(Y, target=Y).test].tolist().count(1) == ROWS // 10

@@ -87,6 +87,11 @@ class Frame:
         at = self.columns.index(name)
         return as_series(getattr(self.data, "iloc", self.data)[:, at], name)
 
+    def row(self, at: int) -> Sequence[Any]:
+        if isinstance(self.data, pl.DataFrame):
+            return self.data.row(at)
+        return list(getattr(self.data, "iloc", self.data)[at])
+
     def _alike(self, named: Collection[str]) -> dict[Any, list[int]]:
         return {
             dtype: unnamed

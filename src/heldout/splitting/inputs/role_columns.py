@@ -10,6 +10,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from heldout.errors import InputError
+from heldout.splitting.inputs.own_columns import columns_holding
 from heldout.splitting.inputs.plain_numbers import Frame, is_plain
 from heldout.splitting.inputs.role_arrays import check_one_time, columns_of, common_length
 from heldout.splitting.rows.codes import Keys
@@ -73,6 +74,11 @@ class Given:
                     arrays.append(column.alias(names[role][-1]))
         if arrays:
             common_length(arrays, table.rows)
+        # After `target=frame["y"]`, the frame's own `y` would hide copies with another label.
+        no_features = names["target"] + (() if self.told.known_groups else names["group"])
+        for array in (array for array in arrays if array.name in no_features):
+            own = columns_holding(array, table)
+            names["drop"] += tuple(name for name in own if name not in names["target"])
         return Pointers(names, arrays, self.told)
 
 
