@@ -224,7 +224,8 @@ def test_times_as_text_are_read_as_dates():
     zones = [
         day.tz_localize("UTC").tz_convert(at % 2 * 43200 - 36000) for at, day in enumerate(days)
     ]
-    for texts in (days.strftime("%d/%m/%Y"), [day.isoformat() for day in zones]):
+    spelt = [days.strftime(form) for form in ("%d/%m/%Y", "%Y-%m-%d %H", "%Y-%m-%d %H:%M CET")]
+    for texts in (*spelt, [day.isoformat() for day in zones]):
         assert score(truth, predicted, time=texts) == score(truth, predicted, time=days)
 
 

@@ -14,6 +14,8 @@ from heldout.scoring.reading.chances import Chances
 from heldout.scoring.reading.checks import LARGEST, complete, numbers_within
 from heldout.tables.arrays import as_series, factorize
 
+# Only the times' order counts, which these show whatever follows the hour.
+_SORTS_AS_TEXT = r"^\d{4}[-/]\d\d([-/]\d\d([ T]\d\d.*)?)?$"
 _FOR_MATRICES = {
     "truth": "Give one-hot rows as their classes (`argmax(axis=1)`), and score several targets one "
     "at a time.",
@@ -118,7 +120,11 @@ def _times(values: pl.Series) -> Array:
     if not (values.dtype.is_numeric() or values.dtype.is_temporal()):
         from heldout.tables.reading import read_table
 
+        texts = complete(values).alias("").cast(pl.String)
         values = read_table(values.to_frame(), times=[values.name]).frame().to_series()
+        is_read = values.dtype != pl.String and not values.has_nulls()
+        if not is_read and texts.str.contains(_SORTS_AS_TEXT).all():
+            return factorize(texts)[0]
     if complete(values).dtype in (pl.String, pl.Boolean):
         raise InputError(
             f"{values.name!r} must hold dates or numbers, but it has values such as "
