@@ -201,6 +201,12 @@ def test_a_stand_alone_audit_shows_and_names_the_pictures_that_are_still_there(w
     assert page.count("<img") == 1 and f"{tmp_path.name}/cat.png" in page
 
 
+def test_a_picture_in_a_format_that_the_audit_does_not_read_is_not_opened(written, tmp_path):
+    Image.new("L", (20, 30)).save(tmp_path / "cat.png", "PCX")
+    examples = ((Example("train", 1, {}, str(tmp_path / "cat.png")),),)
+    assert "<img" not in written(Audit((replace(records.finding(), examples=examples),)))
+
+
 def test_a_study_reads_no_path_that_its_stored_audit_names(written, tmp_path):
     Image.new("L", (20, 30)).save(tmp_path / "private.png")
     examples = ((Example("train", 1, {}, str(tmp_path / "private.png")),),)

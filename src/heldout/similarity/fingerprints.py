@@ -22,7 +22,7 @@ FREQUENCIES = 12
 _SIDE = 32
 _FILES_AT_ONCE = 64
 # Pillow would hand some other formats, such as EPS, to outside programs.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 # Below this contrast, in grey levels, a picture is blank and its pattern is rounding error.
 _FLAT = 0.5
 
@@ -67,7 +67,7 @@ def _thumbnail(path: File) -> bytes:
     from PIL import Image
 
     try:
-        with Image.open(path, formats=_FORMATS) as file:
+        with Image.open(path, formats=FORMATS) as file:
             if file.width * file.height > MOST_PIXELS:
                 raise Image.DecompressionBombError
             # A JPEG can be decoded at down to an eighth of its size, which saves most of the work.

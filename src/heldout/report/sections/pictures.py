@@ -36,9 +36,11 @@ def _picture(example: Example, images: Mapping[int, str] | None) -> Picture | No
 def _thumbnail(path: str) -> str | None:
     from PIL import Image, ImageOps
 
+    from heldout.similarity.fingerprints import FORMATS
+
     small = io.BytesIO()
     try:
-        with Image.open(path) as image:
+        with Image.open(path, formats=FORMATS) as image:
             image.thumbnail(_THUMBNAIL)
             # A new image carries none of the file's comments or other metadata.
             pixels = ImageOps.exif_transpose(image).convert("RGB")
