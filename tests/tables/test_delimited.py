@@ -1,5 +1,6 @@
 import csv
 import io
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import given, settings
@@ -40,6 +41,9 @@ def test_a_late_byte_of_another_encoding_is_named_by_line(tmp_path, either_size)
         ("big5", ["正常", "異常"]),
         ("cp932", ["東京都のお店"]),
         ("cp1252", ["Größe", "Müller"]),
+        ("cp1252", ["Pokémon", "don’t"]),
+        ("cp1252", ["12 €", "m²"]),
+        ("cp1250", ["Łódź", "Gdańsk"]),
     ],
 )
 @pytest.mark.parametrize("ascii_rows", [0, 1100])
@@ -145,3 +149,30 @@ def test_cells_are_those_that_the_csv_module_wrote(tmp_path, either_size, rows, 
         lines.append(line.getvalue().removesuffix("\r\n") + line_end)
     table = read_text(tmp_path, "".join(lines), encoding="utf-8")
     assert table.cells().fill_null("").collect().rows() == list(map(tuple, rows))
+
+
+@pytest.mark.parametrize(
+    ("last", "refused"),
+    [("合 计,780,1560", True), (",780,1560", True), ("平均,19.5,39", True),
+     (",780,7", False), ("Average,19.5,7", False)],
+)  # fmt: skip
+def test_a_last_row_that_sums_up_the_others_is_refused(tmp_path, either_size, last, refused):
+    text = "".join(["name,a,b\n", *(f"p{n},{n},{2 * n}\n" for n in range(40)), last])
+    with pytest.raises(InputError, match="on line 42") if refused else nullcontext():
+        assert read_text(tmp_path, text, encoding="utf-8").rows == 41
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "names"),
+    [
+        ("who,May,,June,,y", ",a,b,a,b,", "who,May a,May b,June a,June b,y"),
+        ("Marks\nwho,marks,,,,y", ",a,b,c,d,", "who,a,b,c,d,y"),
+        (",May,,June,,", "who,a,b,a,b,y", "who,May a,May b,June a,June b,y"),
+        (",May,,June,,", "who,a,b,c,d,y", "who,a,b,c,d,y"),
+        ("Marks,,,,,", ",a,b,c,d,y", "column_1,a,b,c,d,y"),
+    ],
+)
+def test_a_header_with_merged_cells_names_every_column(tmp_path, either_size, upper, lower, names):
+    body = "".join(f"p{n},{n},1.5,2.5,3.5,{n % 2}\n" for n in range(40))
+    table = read_text(tmp_path, f"{upper}\n{lower}\n{body}")
+    assert (table.columns, table.rows, table.frame()[0, 0]) == (names.split(","), 40, "p0")

@@ -6,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heldout.errors import InputError
+from heldout.tables.kinds.parsing import parse_series
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table
+from heldout.tables.schema import Column
 from tests.tables.conftest import shrink
 from tests.tables.samples import read_cells, read_text
 
@@ -25,6 +27,13 @@ NUMBERS = [str(number) for number in range(40)]
         (["1.234", "12.000"], [1.234, 12]),
         (["$1,200", "$5.50", "-$3"], [1200, 5.5, -3]),
         (["12.3%", "7 %"], [0.123, 0.07]),
+        (["12%", "7%", "0"], [0.12, 0.07, 0]),
+        (["12%", "7%", "0.3"], ["12%", "7%", "0.3"]),
+        (["5.5 Lakh", "7 Lakh", "85000"], ["5.5 Lakh", "7 Lakh", "85000"]),
+        (["350万", "89.5万"], [350, 89.5]),
+        (["1.2万", "3万", "8000"], ["1.2万", "3万", "8000"]),
+        (["25岁", "31岁", "(跳过)", "——"], [25, 31, None, None]),
+        ([" $1,200.00 ", " $(4.50)", " $-   "], [1200, -4.5, 0]),
         (["3 kg", "4.5 kg"], [3, 4.5]),
         (["3 kg", "4 lb"], ["3 kg", "4 lb"]),
         (["007", "12"], ["007", "12"]),
@@ -50,7 +59,8 @@ def test_cells_get_their_values(cells, values):
         "2024-03-14T08:00:00+08:00", "2024-03-13 19:00:00 -0500", "2024-03-14 00:00:00 UTC",
         "3/14/2024 12:00:00 AM", "2024/3/14 0:00", "2024年3月14日0:00", "14MAR2024",
         "Thu, 14 Mar 2024 00:00:00 GMT", "Thursday, March 14, 2024",
-        "Thu Mar 14 00:00:00 +0000 2024",
+        "Thu Mar 14 00:00:00 +0000 2024", "14MAR2024:00:00:00", "２０２４／３／１４",
+        "2024/3/14 上午 12:00:00", "2024年3月14号 星期四", "2024年3月14日 0时00分",
     ],
 )  # fmt: skip
 def test_dates_in_any_spelling(text):
@@ -166,3 +176,25 @@ def test_values_depend_on_neither_the_row_order_nor_the_sample(tmp_path, mixture
         assert outcome(cells, tmp_path / "t.csv") == whole
         assert outcome(cells[::-1]) == whole[::-1]
         assert outcome([cells[row] for row in order]) == [whole[row] for row in order]
+
+
+@pytest.mark.parametrize(
+    ("cells", "last"),
+    [
+        ([f"2024.{month}" for month in range(1, 11)], datetime(2024, 10, 1)),
+        ([f"2024.{month:02}" for month in range(1, 11)], 2024.1),
+        ([f"2024.{tenth}" for tenth in range(1, 10)], 2024.9),
+        (["2023Q4", "2024-q1", "2024年第3季度"], datetime(2024, 7, 1)),
+    ],
+)
+def test_months_and_quarters_as_the_time_keep_their_order(either_size, cells, last):
+    times = read_table({"t": cells}, times=["t"]).frame()["t"]
+    assert times.is_sorted()
+    assert times[-1] == last
+
+
+def test_a_stored_layout_reads_as_it_did_before_its_spelling_was_known():
+    cells = pl.Series(["$ -", "5"])
+    dollars = Column("x", "number", ("$ -",), formatted=True, unit="$")
+    assert parse_series(cells, dollars).to_list() == [None, 5]
+    assert parse_series(cells, Column("x", "number", formatted=True, unit="%"))[1] == 0.05

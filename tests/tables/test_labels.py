@@ -132,3 +132,9 @@ def test_each_shortcut_of_factorize_agrees_with_pandas(values):
 def test_a_table_is_no_column():
     with pytest.raises(InputError, match=r"truth must be one column.*\(3, 2\)"):
         as_series(np.zeros((3, 2)), "truth")
+
+
+def test_a_class_is_known_without_its_leading_zeros():
+    assert encode_labels(pl.Series([2, 0, 10]), target_of(["00", "02", "10"])).tolist() == [1, 0, 2]
+    with pytest.raises(InputError, match="no class '2'"):
+        encode_labels(pl.Series([2]), target_of(["02", "002"]))

@@ -2,9 +2,11 @@
 
 import gzip
 from datetime import date, timedelta
+from urllib.parse import quote
 
 import numpy as np
 import polars as pl
+import pytest
 
 from heldout.tables.reading import read_table
 
@@ -51,3 +53,16 @@ def test_every_format_and_spelling_gives_the_same_parts_and_scores(cli, tmp_path
         outcomes[name] = parts, run.json["selection"]["validation"], run.json["test"]["metrics"]
     assert [len(rows) for rows in outcomes["clean.csv"][0]] == [24, 72, 24]
     assert outcomes == dict.fromkeys(outcomes, outcomes["clean.csv"])
+
+
+@pytest.mark.parametrize("given", ["orders", "orders/*/*.parquet"])
+def test_a_partitioned_parquet_folder_keeps_the_columns_in_its_names(cli, tmp_path, given):
+    for (city,), rows in ORDERS.partition_by("城市", as_dict=True, include_key=False).items():
+        folder = tmp_path / "orders" / f"{quote('城市')}={quote(city)}"
+        folder.mkdir(parents=True)
+        rows.write_parquet(folder / "0.parquet")
+    run = cli("split", given, "--target", "城市", "--id", "code", "--out", "parts")
+    assert run.code == 0, run.err
+    train = pl.read_parquet("parts/train.parquet").select(ORDERS.columns)
+    assert len(train) == 72
+    assert set(train.rows()) < set(ORDERS.rows())

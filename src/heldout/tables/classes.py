@@ -46,6 +46,8 @@ def class_positions(texts: Sequence[str | None], classes: tuple[str, ...]) -> li
         loose = {}
     if set(loose) in ({"0", "1"}, {"false", "true"}):
         loose |= {_SAME_TRUTH[text]: at for text, at in loose.items()}
+    if all(map(str.isdecimal, loose)) and len(set(map(len, loose))) == 1:
+        loose |= {text.lstrip("0") or "0": at for text, at in loose.items()}  # 02 comes back as 2.
     return [-1 if text is None else exact.get(text, loose.get(folded(text))) for text in texts]
 
 

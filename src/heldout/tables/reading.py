@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -13,7 +14,7 @@ from msgspec import structs
 from heldout.errors import InputError, listed, unknown_name
 from heldout.results import Progress, no_progress
 from heldout.tables.cells import FrameCells, Source
-from heldout.tables.formats.files import find_files, open_file
+from heldout.tables.formats.files import find_files, open_file, with_partitions
 from heldout.tables.formats.frames import to_polars
 from heldout.tables.formats.headers import column_names, numbered
 from heldout.tables.kinds.guesses import Hints
@@ -24,6 +25,9 @@ from heldout.tables.names import col, folded
 from heldout.tables.options import GUESS, ReadOptions
 from heldout.tables.schema import Column, Layout
 from heldout.tables.table import Table
+
+# What pandas and readr call a first column that had no name.
+_MADE_UP_NAME = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1")
 
 
 def read_table(
@@ -61,6 +65,8 @@ def read_table(
     check_width(len(opened.cells.schema), opened.name)
     opened = _renamed(opened, [*(column.name for column in like), *as_text])
     names = opened.cells.schema
+    if len(names) > 1 and _MADE_UP_NAME.fullmatch(first := next(iter(names))):
+        opened = replace(opened, layout=structs.replace(opened.layout, row_names=first))
     for name in options.text:
         if name not in names:
             raise unknown_name("column", name, names, opened.name)
@@ -92,11 +98,11 @@ def _open(source: Any, options: ReadOptions) -> Source:
     given = source if isinstance(source, (list, tuple)) else [source]
     if not given or not all(isinstance(one, (str, os.PathLike)) for one in given):
         return Source("the table", FrameCells(to_polars(source)), Layout())
-    paths = [path for one in given for path in find_files(one)]
-    twice = [path for path, uses in Counter(p.resolve() for p in paths).items() if uses > 1]
+    paths = [(path, Path(one).expanduser()) for one in given for path in find_files(one)]
+    twice = [path for path, uses in Counter(p.resolve() for p, _ in paths).items() if uses > 1]
     if twice:
         raise InputError(f"{twice[0].name} is given twice. Name each file once.")
-    sources = [open_file(path, options) for path in paths]
+    sources = [with_partitions(open_file(path, options), path, root) for path, root in paths]
     return _stacked(sources) if sources[1:] else sources[0]
 
 

@@ -20,8 +20,11 @@ class Column(Struct, frozen=True, omit_defaults=True):
     """Text that is all ASCII, which is faster to read."""
     decimal: str = "."
     formatted: bool = False
-    """Numbers written for people: thousands separators, a unit, brackets for a minus."""
+    """Written for people: numbers with thousands separators, a unit or brackets for a minus, and
+    dates with full-width signs or Chinese words for the time."""
     unit: str = ""
+    needs_unit: bool = False
+    """The unit is a scale, such as `%`, so a number without it could mean either of two."""
     formats: tuple[str, ...] = ()
     """`strftime` formats of dates; the first that fits a cell is used."""
     key: bool = False

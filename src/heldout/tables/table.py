@@ -1,6 +1,5 @@
 """A table: its cells as written, and their canonical values."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import polars as pl
 from msgspec import structs
 from numpy.typing import ArrayLike
 
-from heldout.errors import InputError, unknown_name
+from heldout.errors import unknown_name
 from heldout.results import Progress, no_progress
 from heldout.tables.cells import Cells, FrameCells, Source
 from heldout.tables.kinds.guesses import Guess
@@ -18,10 +17,10 @@ from heldout.tables.kinds.passes import Query, read_values, run_pass, schema_of
 from heldout.tables.kinds.survey import Survey
 from heldout.tables.names import NameList, col, cols
 from heldout.tables.schema import Column, Layout
+from heldout.tables.totals import refuse_totals
 
 _WIDE = 200
 _MOST_CELLS_AT_ONCE = 20_000_000
-_TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|合计|合計|总计|總計):?\s*$"
 
 
 class Table:
@@ -103,7 +102,7 @@ class Table:
         """Where a row is, for a message: `line 12` or `row 11`."""
         return self._source.place(position)
 
-    def with_columns(self, extra: pl.DataFrame) -> "Table":
+    def with_columns(self, extra: pl.DataFrame, *notes: str) -> "Table":
         """This table with columns added or replaced, from a canonical frame of the same length."""
         if len(extra) != self.rows:
             raise ValueError(f"{len(extra)} values were given for {self.rows} rows")
@@ -112,7 +111,9 @@ class Table:
         kept = self.cells([name for name in columns if name not in extra.columns])
         columns |= {name: Column(name, kinds[dtype]) for name, dtype in extra.schema.items()}
         cells = FrameCells(pl.concat([kept, extra.lazy()], how="horizontal"), self.name, self.rows)
-        layout = structs.replace(self.layout, columns=tuple(columns.values()))
+        layout = structs.replace(
+            self.layout, columns=tuple(columns.values()), notes=(*self.notes, *notes)
+        )
         return Table(Source(self.name, cells, layout, self._source.place))
 
     def subset(
@@ -159,25 +160,8 @@ class Table:
             notes=(*source.layout.notes, *source.late_notes, *survey.notes()),
         )
         if layout.format in ("delimited", "xlsx"):
-            _refuse_totals(source, layout)
+            refuse_totals(source, layout)
         self._layout, self._survey = layout, None
         self._by_name = {column.name: column for column in layout.columns}
         self.columns = NameList(self._by_name)
         return answer
-
-
-def _refuse_totals(source: Source, layout: Layout) -> None:
-    """A spreadsheet's last row often adds up the others, and is no example."""
-    cells = source.cells
-    numbers = [column for column in layout.columns if column.kind == "number"]
-    texts = [col(name) for name, dtype in cells.schema.items() if dtype == pl.String]
-    says_total = pl.any_horizontal(False, *(text.str.contains(_TOTAL) for text in texts[:3]))
-    if layout.rows < 3 or not numbers or not cells.last_row().select(says_total).item():
-        return
-    first = cells.scan().select(cols(column.name for column in numbers[:20])).collect()
-    for values in read_values(first, numbers[:20], {})[0]:
-        if values[-1] and math.isclose(values[-1], values.head(-1).sum(), rel_tol=1e-4):
-            raise InputError(
-                f"{source.name} ends in a row of totals, on {source.place(layout.rows - 1)}. "
-                "Delete that row, since it is no example."
-            )

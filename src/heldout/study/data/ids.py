@@ -1,5 +1,6 @@
 """Finding rows by the ids in a user's file: predictions, late labels or further columns."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,7 +30,8 @@ def read_with_ids(
 ) -> Table:
     ids = [id_name(rows)]
     data = with_index_as_column(data, ids)
-    return read_table(data, reading, like=like, as_text=ids, has_features=has_features)
+    table = read_table(data, reading, like=like, as_text=ids, has_features=has_features)
+    return rows.with_lost_zeros(table)
 
 
 def shown_ids(rows: Rows, positions: Positions) -> pl.Series:
@@ -82,6 +84,8 @@ def _refuse(table: Table, ids: pl.Series, faulty: pl.Series, fault: str) -> None
     if faulty.any():
         first = faulty.arg_true()[0]
         which = "" if ids[first] is None else f" ({ids[first]!r})"
+        if re.fullmatch(r"\d\.\d+[eE]\+\d+", ids[first] or ""):
+            which += ", which a spreadsheet has rounded; long ids must be saved as text"
         raise InputError(
             f"In {table.name}, {faulty.sum():,} of {len(ids):,} rows {fault}, first on "
             f"{table.place(first)}{which}. Mend or remove them; nothing has been recorded."

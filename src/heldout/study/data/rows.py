@@ -25,6 +25,7 @@ from heldout.tables.output.storing import open_stored
 from heldout.tables.schema import Column, Layout
 from heldout.tables.table import Table
 from heldout.tables.target import Target
+from heldout.tables.zeros import with_lost_zeros
 
 IMAGE, IMAGE_FILE = "image", "file"
 _ROW = " row"  # No column is called this, since names have no space around them.
@@ -138,6 +139,9 @@ class Rows:
     def values(self, columns: Sequence[str]) -> pl.LazyFrame:
         """Canonical values of every row. A batch that lacks a column has missing values there."""
         return pl.concat([conformed(table, self.schema(columns)) for table in self.tables])
+
+    def with_lost_zeros(self, later: Table) -> Table:
+        return with_lost_zeros(later, self.stored_table(0), self.values)
 
     def frame(self, rows: Positions, columns: Sequence[str]) -> pl.DataFrame:
         """Some rows' values, in the order given. An image's is the path of its file."""

@@ -1,6 +1,5 @@
 """Users' data on its way into a study."""
 
-import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from heldout.errors import InputError
 from heldout.study.data.rows import IMAGE, IMAGE_FILE
 from heldout.study.storage.events import Batch
 from heldout.study.storage.files import Files
-from heldout.tables.formats.image_folder import read_image_folder
+from heldout.tables.formats.image_folder import is_image_folder, read_image_folder
 from heldout.tables.hashing import mix
 from heldout.tables.options import ReadOptions
 from heldout.tables.output.storing import store_table
@@ -44,7 +43,7 @@ class Source:
 
 def image_folder(data: Any) -> Path | None:
     only = data[0] if isinstance(data, list) and len(data) == 1 else data
-    return Path(only) if isinstance(only, str | os.PathLike) and Path(only).is_dir() else None
+    return Path(only) if is_image_folder(only) else None
 
 
 def open_source(

@@ -19,7 +19,7 @@ from heldout.study.storage.arrays import put_index
 from heldout.study.storage.events import RowState
 from heldout.study.storage.files import Files
 from heldout.study.storage.marks import SPENT, with_mark, write_marks
-from heldout.tables.roles import Roles
+from heldout.tables.roles import Roles, as_names
 
 
 def first_split(
@@ -52,6 +52,10 @@ def first_split(
             for one, own in zip(sources, (contents[:first], contents[first:]), strict=False)
         )
     guesses = [note for one in sources for note in one.table.notes]
+    if (name := source.table.row_names) in {*roles.drop} - {
+        *as_names(request.arguments.get("drop"))
+    }:
+        guesses.append(f"{name!r} is taken for row names, and is no feature. To use it, name it.")
     event = events.Split(
         setup=replace(setup, target=split.target),
         batches=batches,

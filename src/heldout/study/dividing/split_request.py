@@ -13,6 +13,7 @@ from heldout.study.storage.events import Setup
 from heldout.tables.options import GUESS, ReadOptions
 from heldout.tables.roles import Roles, as_names
 from heldout.tables.table import Table
+from heldout.tables.zeros import with_lost_zeros
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class SplitRequest:
         return image_folder(self.data) is not None
 
     def open(self, data: Any, progress: Progress, like: Table | None = None) -> Source:
-        return open_source(
+        source = open_source(
             data,
             self.reading,
             like=like.layout.columns if like else (),
@@ -50,6 +51,9 @@ class SplitRequest:
             group_pattern=self.group_pattern,
             progress=progress,
         )
+        if like is None or source.images:
+            return source
+        return Source(with_lost_zeros(source.table, like, like.values))
 
     def setup(self, source: Source) -> Setup:
         """The setup asked for. Its target is filled in once the labels have been read."""

@@ -46,7 +46,7 @@ def open_batch(rows: Rows, data: Any, reading: ReadOptions, progress: Progress) 
     if (source.images is not None) != rows.setup.images:
         holds = "images, so give a folder of them" if rows.setup.images else "a table, not images"
         raise InputError(f"This study holds {holds}.")
-    return source
+    return source if source.images else Source(rows.with_lost_zeros(source.table))
 
 
 def _check_unnamed(table: Table, first: list[str], target: str | None) -> None:

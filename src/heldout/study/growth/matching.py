@@ -50,6 +50,7 @@ def match(rows: Rows, table: Table, target: Target | None, all_new: bool = False
         _by_key(found, rows, table, facts, id_numbers(table.frame([ID_COLUMN]).to_series()), target)
     elif not all_new:
         _by_content(found, rows, table, facts, target)
+        _by_content_renumbered(found, rows, table, facts, target)
     is_new = found.places < 0
     if not is_new.all():
         found.keys[~is_new] = rows.keys[found.places[~is_new]]
@@ -126,6 +127,7 @@ def _by_content(
         among = np.repeat(
             [one.lacking == lacking for one in batches], [one.rows for one in batches]
         )
+        among[found.places[found.places >= 0]] = False
         equal = np.flatnonzero(ours.is_in(theirs.implode()).to_numpy() & among)
         if not columns or not len(equal):
             continue
@@ -141,6 +143,19 @@ def _by_content(
             found.unsure[new["new"]] |= ~is_known[new["new"]] & (not offered)
         _pair_up(found, new.filter(is_known[new["new"]]), old)
     found.unsure[found.places >= 0] = False
+
+
+def _by_content_renumbered(
+    found: Match, rows: Rows, table: Table, facts: pl.DataFrame, target: Target | None
+) -> None:
+    """A file that is sorted or filtered and saved again gives old rows new row numbers."""
+    name = rows.layout.row_names
+    is_numbered = name in rows.roles.drop and table.schema.get(name or "") == pl.Float64
+    if is_numbered and (found.places < 0).any():
+        unsure, rest = found.unsure.copy(), [one for one in table.columns if one != name]
+        _by_content(found, rows, table.subset(rest), facts, target)
+        # Rows too coarse to tell without their numbers are new, as those numbers say.
+        found.unsure[~unsure] = False
 
 
 def _offered_before(rows: Rows, contents: pl.Series) -> int:

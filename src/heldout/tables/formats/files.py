@@ -4,8 +4,10 @@ import glob
 import os
 import shutil
 import zipfile
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -30,12 +32,13 @@ FORMATS: dict[str, Format] = {
 }
 _ARROW_STREAM = b"\xff\xff\xff\xff"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def find_files(source: str | os.PathLike[str]) -> list[Path]:
     path = Path(source).expanduser()
     if path.is_dir():
-        if shards := sorted(path.glob("*.parquet")):
+        if shards := parquet_shards(path):
             return shards
         raise InputError(f"{path} is a folder. Name a file in it, or several: '{path / '*.csv'}'.")
     if path.exists():
@@ -47,6 +50,28 @@ def find_files(source: str | os.PathLike[str]) -> list[Path]:
     nearest = get_close_matches(path.name, nearby, n=1)
     hint = f"Did you mean {path.parent / nearest[0]}?" if nearest else "Check the path."
     raise InputError(f"There is no file {path}. {hint}")
+
+
+def parquet_shards(folder: Path) -> list[Path]:
+    """The Parquet files in a folder, or else in its partitions, such as `year=2024/`."""
+    partitions = sorted(folder.glob("*=*/"))
+    return sorted(folder.glob("*.parquet")) or [
+        shard for partition in partitions for shard in parquet_shards(partition)
+    ]
+
+
+def with_partitions(source: Source, path: Path, given: Path) -> Source:
+    """With a column for each folder such as `year=2024` that lies between `given` and a file."""
+    between = (part for part in path.parent.parts if "=" in part and part not in given.parts)
+    pairs = (map(unquote, part.split("=", 1)) for part in between)
+    columns = [
+        pl.lit(None if value == _NO_PARTITION else value, pl.String).alias(name)
+        for name, value in pairs
+        if name not in source.cells.schema
+    ]
+    if not columns:
+        return source
+    return replace(source, cells=FrameCells(source.cells.scan().with_columns(columns), source.name))
 
 
 def open_file(path: Path, options: ReadOptions) -> Source:

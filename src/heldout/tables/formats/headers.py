@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from heldout.errors import InputError
 from heldout.tables.kinds.parsing import is_missing
@@ -53,8 +53,13 @@ def find_heading(
     start = 0
     if options.skip is None:
         start = _after_details(rows, lines) or _first_row(rows, width, options.header)
-    first, body = rows[start], rows[start + 1 :]
+    merged = None
+    if options.skip is None and options.header is not False:
+        start, merged = _with_merged_cells(rows, lines, start)
+    first, body = merged or rows[start], rows[start + 1 :]
     notes = [f"Skipped what stands above {place(start)} (--skip)."] if start else []
+    if merged:
+        notes = [f"The names are those on {place(start - 1)} and {place(start)} together (--skip)."]
     present = _is_header(first, body) if options.header is None else options.header
     if not present:
         if options.header is None:
@@ -129,6 +134,33 @@ def _first_row(rows: Sequence[Row], width: int, header: bool | None) -> int:
         if len(row) == width and not (_stands_alone(row, below) or _header_below(below, header)):
             break
     return start if len(rows) > 1 else 0
+
+
+def _with_merged_cells(
+    rows: Sequence[Row], lines: Sequence[int], start: int
+) -> tuple[int, Row | None]:
+    """The last row of a header at `start`, and its names if they take two rows to tell.
+
+    A merged cell has its text in its first place only. So each row has gaps where the other has
+    names, or the lower one repeats its names under each heading of the upper one.
+    """
+    for at in (start, start + 1):
+        if not 0 < at < len(rows) - 2 or lines[at] > lines[at - 1] + 1:
+            continue
+        upper, lower = ([cell.strip() for cell in row] for row in rows[at - 1 : at + 1])
+        if len(upper) != len(lower) or all(upper) or _filled(upper) < 2:
+            continue
+        uses = Counter(lower)
+        headings: Iterable[str] = accumulate(upper, lambda left, cell: cell or left)
+        names = [
+            f"{heading} {name}".strip() if name and uses[name] > 1 else name or own
+            for heading, own, name in zip(headings, upper, lower, strict=True)
+        ]
+        if names != lower and all(names) and len(set(names)) == len(names):
+            votes = [_votes(row, rows[at + 1 :]) for row in (upper, lower)]
+            if votes[1]["name"] and not any(one["value"] or one["seen"] for one in votes):
+                return at, names
+    return start, None
 
 
 def _stands_alone(row: Row, below: Sequence[Row]) -> bool:

@@ -11,12 +11,20 @@ import polars as pl
 
 from heldout.errors import InputError, listed
 from heldout.tables.digests import file_digest
+from heldout.tables.formats.files import parquet_shards
 
 SUFFIXES = "avif bmp gif jfif jpeg jpg pgm png ppm tif tiff webp".split()  # noqa: SIM905
 # 1 January 2000: late enough for a ZIP archive to hold it.
 _TIMESTAMP = (946_684_800, 946_684_800)
 _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$')
 _PART_NAMES = frozenset({"train", "training", "val", "valid", "validation", "test", "testing"})
+
+
+def is_image_folder(source: object) -> bool:
+    """Any folder but one that holds a table, as Parquet files, and no image."""
+    if not isinstance(source, str | os.PathLike) or not (folder := Path(source)).is_dir():
+        return False
+    return not parquet_shards(folder) or any(_image_files(folder, "", frozenset()))
 
 
 def read_image_folder(
@@ -99,7 +107,8 @@ def _check_names(folder: Path, files: list[str]) -> None:
     if not files:
         raise InputError(
             f"{folder} holds no images ({', '.join(SUFFIXES)}). "
-            f"Put them in a subfolder for each class, such as {folder / 'cat' / '1.jpg'}."
+            f"Put them in a subfolder for each class, such as {folder / 'cat' / '1.jpg'}. "
+            f"For a table in several files, give a pattern: '{folder / '*.csv'}'."
         )
     if garbled := [file for file in files if re.search("[\ud800-\udfff]", file)]:
         raise InputError(f"These names in {folder} are not UTF-8: {listed(garbled)}. Rename them.")

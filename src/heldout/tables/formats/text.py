@@ -12,6 +12,15 @@ from heldout.tables.paths import scratch_file
 HEAD_BYTES = 1_000_000
 _SAMPLE_BYTES = 1_000_000
 _FEWEST_LINES = 20
+# What programs save tables in. Given all that it knows, the detector takes a few accents for a
+# rare code page, and base64 for UTF-7.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be"),
+    *("gb18030", "big5hkscs", "cp932", "cp949", "euc_jis_2004", "iso2022_jp_2"),
+    *(f"cp{page}" for page in (874, *range(1250, 1259))),
+    *("iso8859-2", "koi8-r", "mac-roman"),
+)
 
 
 class Text:
@@ -97,7 +106,4 @@ def _detected(sample: bytes) -> str | None:
         return "utf-8"
     import chardet
 
-    # UTF-7 and HZ are ruled out, since plain ASCII, such as base64, can look like them.
-    return chardet.detect(
-        sample, prefer_superset=True, compat_names=False, exclude_encodings=("utf-7", "hz")
-    )["encoding"]
+    return chardet.detect(sample, compat_names=False, include_encodings=_ENCODINGS)["encoding"]

@@ -20,7 +20,13 @@ from heldout.tables.kinds.doubts import FRACTION, LONGEST_EXACT
 from heldout.tables.kinds.guesses import Guess, Hints, text_guess
 from heldout.tables.kinds.parsing import MISSING, MISSING_AMONG_VALUES, as_text, parse_series
 from heldout.tables.kinds.shortcuts import quick_guesses
-from heldout.tables.kinds.spellings import MOST_STRAYS, Reading, best_readings
+from heldout.tables.kinds.spellings import (
+    MOST_STRAYS,
+    YEAR_AND_MONTH,
+    Reading,
+    best_readings,
+    period_format,
+)
 from heldout.tables.schema import Column, Kind
 
 _PLURALS = {"number": "numbers", "date": "dates", "boolean": "true or false"}
@@ -89,6 +95,8 @@ class _Guesser:
         texts = stripped.gather(rows)
         if texts.is_empty():
             return self._empty(cells, dtype)
+        if self.is_time and not self.like and (form := period_format(texts)):
+            return Guess(Column(self.name, "date", self.missing, formats=(form,)), doubts.lost)
         best, *rivals = best_readings(texts, self.name, self.like, self.options)
         strays = texts.gather(best.misfits.head(MOST_STRAYS + 1)).to_list()
         if strays and self.like:
@@ -109,6 +117,8 @@ class _Guesser:
         )
         if rivals:
             return _contested(guess, rivals[0].column, texts, rows)
+        if self.is_time and texts.str.contains(YEAR_AND_MONTH).all():
+            return guess.doubting(doubts.any_cell)  # A later row may show them to be months.
         return _number(guess, texts, gaps) if guess.column.kind == "number" else guess
 
     def _empty(self, cells: pl.Series, dtype: pl.DataType) -> Guess:
@@ -123,7 +133,7 @@ class _Guesser:
         guess, others, at = self._string(cells), len(best.misfits), best.misfits[0]
         if others <= MOST_STRAYS:
             guess = guess.doubting(doubts.unseen(cells, pl.String()))
-        if others > len(texts) / (3 if others <= MOST_STRAYS else 10):
+        if others > len(texts) / (3 if others <= MOST_STRAYS or best.column.unit else 10):
             return guess
         return replace(
             guess,
@@ -164,6 +174,8 @@ class _Guesser:
         advice = "Mend or empty that cell, or name it with --missing."
         if kind == "date" and re.fullmatch(r"\d{5}(\.\d+)?", text):
             advice = "Spreadsheets count days so: format the column as dates, and save it again."
+        if kind == "date" and re.fullmatch(r"\d{12,13}", text):
+            advice = "pandas writes dates to JSON so: save it again with date_format='iso'."
         return InputError(
             f"{self.source.name}, {self.source.place(row)}, has {text[:60]!r} in {self.name!r}, "
             f"a column of {_PLURALS[kind]}. {advice}"

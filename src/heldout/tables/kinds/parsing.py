@@ -16,9 +16,11 @@ MISSING_AMONG_VALUES = (
     *{text.lower() for text in MISSING},
     *("none", "nil", "unknown", "missing", "n.a.", "-nan", "-", "--", "–", "—", ".", "..", "/"),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
-    *("无", "無", "空", "缺失", "未知", "暂无"),
+    *("(null)", "[null]", "0000-00-00", "0000-00-00 00:00:00", "——", "－", "／"),
+    *("无", "無", "空", "缺失", "未知", "暂无", "暂无数据", "不详", "不詳", "(空)", "(跳过)"),
 )
 """Missing, in any letter case, among numbers, dates or truth values."""
+QUARTERS = "%YQ%q"
 
 
 def is_missing(text: str) -> bool:
@@ -98,14 +100,29 @@ def _date(cell: pl.Expr, dtype: pl.DataType, column: Column) -> pl.Expr:
     if dtype in (pl.Date, pl.Datetime):
         return cell.cast(pl.Datetime("us"))
     text = as_text(cell, dtype).str.strip_chars()
+    text = plain_dates(text) if column.formatted else text
     readings = [_dates_like(text, form) for form in column.formats]
     # %Y also takes the 24 of 1/2/24, as a year in antiquity.
     modern = [pl.when(date >= pl.datetime(1000, 1, 1)).then(date) for date in readings]
     return pl.coalesce(*modern, pl.when(text.is_null()).then(pl.lit(None, pl.Datetime("us"))))
 
 
+def plain_dates(text: pl.Expr) -> pl.Expr:
+    """`２０２４年3月1号 周五 下午2点05分` as `2024年3月1日 2:05 PM`."""
+    text = text.str.normalize("NFKC").str.replace(r" *\(?(星期|周|週).\)?", "")
+    text = text.str.replace(r"[时時点點](\d+)分(\d+)秒$", ":${1}:${2}")
+    text = text.str.replace(r"[时時点點](\d+)分$", ":${1}")
+    text = text.str.replace(r" *([上下]午) *([\d:]+)", " ${2} ${1}")
+    return text.str.replace_many({"上午": "AM", "下午": "PM", "号": "日", "號": "日"})
+
+
 def _dates_like(text: pl.Expr, form: str) -> pl.Expr:
-    if form in ("%Y/%m", "%Y年%m月"):  # Without a day, Polars needs two digits for the month.
+    if form == QUARTERS:
+        starts = {f"Q{quarter + 1}": f"-{3 * quarter + 1}-1" for quarter in range(4)}
+        text = text.str.replace(r"(?i)[- ]?q(.)$|年第?(.)季度$", "Q${1}${2}")
+        text, form = text.str.replace_many(starts), "%Y-%m-%d"
+    # Without a day, Polars needs two digits for the month.
+    if form in ("%Y/%m", "%Y.%m", "%Y年%m月"):
         text, form = text + " 1", f"{form} %d"
     return text.str.to_datetime(form, time_unit="us", strict=False).cast(pl.Datetime("us"))
 
@@ -129,6 +146,13 @@ def _written_number(cell: pl.Expr, column: Column) -> pl.Expr:
 
 def _unformatted(cell: pl.Expr, column: Column) -> pl.Expr:
     text = cell.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    if column.needs_unit:
+        text = pl.when(
+            text.str.contains(column.unit, literal=True) | text.str.contains(r"^0(\.0+)?$")
+        ).then(text)
+    if column.unit and not any(column.unit in gap for gap in column.missing):
+        # A spreadsheet's accounting format shows zero as `$ -`.
+        text = text.str.replace(rf"^ *{pl.escape_regex(column.unit)} *- *$", "0")
     if column.unit:
         text = text.str.replace(column.unit, "", literal=True)
     text = text.str.strip_chars().str.replace(r"^\((\d.*)\)$|^(\d.*\d|\d)-$", "-${1}${2}")

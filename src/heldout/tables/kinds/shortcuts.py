@@ -9,7 +9,7 @@ from heldout.tables.kinds import doubts
 from heldout.tables.kinds.countries import CODES
 from heldout.tables.kinds.guesses import Guess, Hints, text_guess
 from heldout.tables.kinds.parsing import MISSING, MISSING_AMONG_VALUES, parse
-from heldout.tables.kinds.spellings import MOST_STRAYS
+from heldout.tables.kinds.spellings import MOST_STRAYS, YEAR_AND_MONTH
 from heldout.tables.kinds.stacking import CELL, counts, stacked
 from heldout.tables.schema import Column
 
@@ -38,6 +38,8 @@ def quick_guesses(columns: Sequence[pl.Series], hints: Hints) -> dict[str, Guess
 def _may_be_numbers(cells: pl.Series, hints: Hints) -> bool:
     like, first, missing = hints.like.get(cells.name), cells[0] or "", hints.options.missing
     if first[:1].isalpha() and first not in (*MISSING, *missing):
+        return False
+    if cells.name in hints.times and cells.str.strip_chars().str.contains(YEAR_AND_MONTH).any():
         return False
     return not like or (like.kind == "number" and {*like.missing} <= {*missing})
 

@@ -8,17 +8,22 @@ import polars as pl
 from msgspec import structs
 
 from heldout.tables.kinds.doubts import Doubt, year_like_a_day
-from heldout.tables.kinds.parsing import parse_series
+from heldout.tables.kinds.parsing import QUARTERS, parse_series, plain_dates
 from heldout.tables.options import ReadOptions
 from heldout.tables.schema import Column
 
 MOST_STRAYS = 5
+YEAR_AND_MONTH = r"^(19|20)\d\d\.([1-9]|1[0-2])$"
 _TRIED_FIRST = 40
 _MOST_FORMATS = 12
 _UNIT = re.compile(
-    r"[-+(]?([$€£¥₹]|US\$|NT\$) ?[-\d].*"
-    r"|[-+(]?[\d.,' ]*\d(?: ?([%€£元]|°[CF]|kg|cm)| ([^\W\d_]{1,8}))\)?"
+    r"[-+(]?([$€£¥₹₩]|(?:US|NT|HK|R)\$) ?[-(\d].*"
+    r"|[-+(]?[\d.,' ]*\d"
+    r"(?: ?([%€£]|°[CF]|kg|[ck]m|m2|[万萬亿億]?元(?:/\w{1,3})?|[万萬亿億岁歲]"
+    r"|平方?米|公[里斤])| ([^\W\d_]{1,8}))\)?"
 )
+_SCALE = re.compile(r"%|[万萬亿億].*|[kKM]|(?i:thousand|[mb]illion|bn|lakhs?|crores?)")
+_UNUSUAL_DATE = "[！-～号號时時点點午期周週]"
 _TRUTH = "(?i)^(true|false)$"
 _THOUSANDS_POINTS = r"^-?(0|[1-9]\d{0,2}(\.\d{3})*)$"
 
@@ -49,7 +54,8 @@ _DATES = [
 ]
 _SHORT_YEAR_LAST = re.compile(r"%d([/.])%m\1%y")
 _CLOCK = re.compile(
-    r"(?:(?P<gap>T|,? |(?<=日))\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?"
+    r"(?:(?P<gap>T|,? |(?<=日)|(?<=[A-Za-z]\d{4}):)"
+    r"\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?"
     r"(?P<half> ?[AaPp][Mm])?"
     r"(?:(?P<space> ?)(?P<offset>Z|[-+]\d\d(:?\d\d)?)|(?P<zone> UTC| GMT))?)?"
 )
@@ -82,6 +88,14 @@ def best_readings(
     return min(candidates, key=lambda readings: len(readings[0].misfits))
 
 
+def period_format(texts: pl.Series) -> str | None:
+    """Of quarters, or of months such as `2024.9` and `2024.10`, which numbers would misorder."""
+    if texts.str.contains(r"(?i)^\d{4}([- ]?q[1-4]|年第?[1-4]季度)$").all():
+        return QUARTERS
+    has_both = texts.str.contains(r"\.[2-9]$").any() and texts.str.contains(r"\.1.$").any()
+    return "%Y.%m" if has_both and texts.str.contains(YEAR_AND_MONTH).all() else None
+
+
 def _try_reading(texts: pl.Series, column: Column) -> Reading:
     return Reading(column, parse_series(texts, column).is_null().arg_true())
 
@@ -95,7 +109,9 @@ def _number_readings(texts: pl.Series, name: str, decimal: str | None) -> list[R
     if odd.is_empty() and decimal != "," and not could_be_grouped:
         return readings
     examples = texts.gather(odd.head(_TRIED_FIRST))
-    formatted = structs.replace(point, formatted=True, unit=_unit(examples))
+    unit = _unit(examples)
+    is_scale = _SCALE.fullmatch(unit) is not None
+    formatted = structs.replace(point, formatted=True, unit=unit, needs_unit=is_scale)
     for column in (formatted, *(structs.replace(c, decimal=",") for c in (point, formatted))):
         if decimal in (None, column.decimal) and _helps(examples, column, texts, decimal):
             readings.append(_try_reading(texts, column))
@@ -108,6 +124,16 @@ def _date_readings(texts: pl.Series, name: str, given: str | None) -> list[Readi
         reading = _try_reading(texts, Column(name, "date", formats=(given,)))
         if len(reading.misfits) <= min(MOST_STRAYS, len(texts) // 10):
             return [reading]
+    if not texts.str.contains(_UNUSUAL_DATE).any():
+        return _plain_date_readings(texts, name)
+    plain = texts.to_frame().select(plain_dates(pl.first())).to_series()
+    return [
+        reading._replace(column=structs.replace(reading.column, formatted=True))
+        for reading in _plain_date_readings(plain, name)
+    ]
+
+
+def _plain_date_readings(texts: pl.Series, name: str) -> list[Reading]:
     readings = [_date_reading(texts, name, month_first=False)]
     formats = readings[0].column.formats
     if any(form.startswith(("%d/", "%d-%m")) for form in formats):

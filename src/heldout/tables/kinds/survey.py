@@ -59,7 +59,9 @@ class Survey:
         commas = [column.name for column in columns if column.decimal == ","]
         if commas and options.decimal is None:
             notes.append(f"Read decimal commas in {listed(commas, 3)} (--decimal).")
-        if formatted := [column.name for column in columns if column.formatted]:
+        if formatted := [
+            column.name for column in columns if column.formatted and not column.formats
+        ]:
             notes.append(
                 f"Read {listed(formatted, 3)} as numbers, less separators and units (--text)."
             )

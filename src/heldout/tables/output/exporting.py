@@ -140,8 +140,6 @@ def _are_unchanged(cells: list[pl.Expr], names: list[str]) -> bool:
 
 def _spelling(column: Column) -> tuple[str, ...]:
     """What makes a column's cells unfit to stand beside plain numbers or ISO dates, if anything."""
-    if column.kind == "date":
-        return tuple(sorted({form[:8] for form in column.formats if not form.startswith("%Y")}))
-    if column.kind == "number" and (column.decimal == "," or column.unit):
-        return column.decimal, column.unit
-    return ()
+    if column.formatted or column.decimal == ",":
+        return column.decimal, column.unit, *column.formats
+    return tuple(sorted({form[:8] for form in column.formats if not form.startswith("%Y")}))
