@@ -258,9 +258,16 @@ def test_a_categorical_truth_knows_the_classes_that_these_rows_lack(typed):
 def test_classes_that_a_model_tells_apart_by_letter_case_stay_apart(names):
     truth, chance = multiclass(classes=len(names))
     truth, said = np.array(names)[truth], np.array(names)[chance.argmax(axis=1)]
-    for result in (score(truth, said), score(truth, probability=chance)):
+    listed = names if "C" in names else None
+    for result in (score(truth, said, classes=listed), score(truth, probability=chance)):
         assert result.classes == tuple(names)
         assert result.metrics["accuracy"].value == pytest.approx(sk.accuracy_score(truth, said))
+
+
+@pytest.mark.parametrize("wrap", [list, pd.Categorical])
+def test_a_model_that_learnt_two_spellings_still_has_a_binary_task(wrap):
+    result = score(wrap(["Yes", "yes", "no"] * 10), ["yes", "Yes", "no"] * 10, positive="no")
+    assert (result.task, result.metrics["accuracy"].value) == ("binary", 1)
 
 
 def test_two_spellings_of_one_class_are_merged_with_a_note():
@@ -268,8 +275,9 @@ def test_two_spellings_of_one_class_are_merged_with_a_note():
     assert (result.classes, result.metrics["accuracy"].value) == (("Yes", "no"), 0.75)
     assert "count as one class" in result.notes[0]
     assert score(["Yes", "yes"], ["yes", "no"]).metrics["accuracy"].value == 0.5
+    assert score(["Yes", "yes", "yes"], ["Yes", "yes", "no"]).task == "binary"
     with pytest.raises(InputError, match="tells apart"):
-        score(["Yes", "yes", "no"], ["Yes", "yes", "no"], positive="yes")
+        score(["Yes", "yes", "no"], ["no"] * 3, positive="yes", classes=["Yes", "yes", "no"])
 
 
 def test_rounding_error_is_not_shown_as_a_score():

@@ -139,7 +139,7 @@ def _needed_categories(
         return []
     if any(len(model.chances.columns) == len(categories) for model in models.values()):
         return list(categories)
-    said = set().union(*map(texts_of, _said(models)))
+    said = set().union(*map(texts_of, _said(models))) - texts_of(truth)
     return [*sorted(said & texts_of(column(list(categories), truth.name)))]
 
 

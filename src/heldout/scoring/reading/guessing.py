@@ -119,12 +119,17 @@ def labels_of(
 def _case_matters(seen: list[str], predicted: Sequence[pl.Series], named: list[str]) -> bool:
     """Whether labels such as `AA` and `Aa` are two classes, not two spellings of one.
 
-    They are if the model knows both, or if three of them would otherwise be the only class.
+    They are if both are `named`, by the user or by columns of probabilities. Predicting both is
+    not enough, as a model learns its labels' slips, unless there would be no other class.
     """
     if (kinds := len(set(map(folded, seen)))) == len(seen):
         return False
-    known = set(named).union(*map(texts_of, predicted)).intersection(seen)
-    return (kinds == 1 and len(seen) > 2) or len(set(map(folded, known))) < len(known)
+    if kinds == 1 and len(seen) > 2:
+        return True
+    said = set().union(*map(texts_of, predicted))
+    is_only_class = len(set(map(folded, [*seen, *said]))) == 1
+    known = {*named, *(said if is_only_class else ())}.intersection(seen)
+    return len(set(map(folded, known))) < len(known)
 
 
 def _as_spelt(name: str, task: Task, classes: tuple[str, ...], positive: object) -> Target:
