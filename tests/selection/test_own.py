@@ -21,7 +21,9 @@ from heldout.errors import InputError
 from heldout.results import from_stored, to_stored
 from heldout.selection.own import OwnModel, _is_users, load_model
 from heldout.selection.recipes import fit_recipe
-from heldout.selection.results import Recipe
+from heldout.selection.results import Candidate, Recipe, Trial
+from heldout.selection.searching.history import Tried
+from heldout.selection.searching.tuner import Tuner
 from heldout.selection.space import Choice, Range, actual, read_space
 from tests.selection.problems import MemoryJournal, curved, numbers, problem_of, searched, values_of
 
@@ -223,8 +225,19 @@ def test_spaces_as_users_write_them():
 def test_the_steps_of_a_distribution_are_kept():
     wholes = optuna.distributions.IntDistribution(2, 20, step=6)
     shares = optuna.distributions.FloatDistribution(0.1, 0.3, step=0.1)
-    space = read_space({"a": wholes, "b": shares})
-    assert (space["a"].values, space["b"].values) == ((2, 8, 14, 20), (0.1, 0.2, 0.3))
+    fine = optuna.distributions.FloatDistribution(0, 1, step=1e-6)
+    tuner, known = Tuner(read_space({"a": wholes, "b": shares, "c": fine})), []
+    # An earlier search may have tried values between the steps.
+    tried = [{"a": 3, "b": 0.17, "c": 0.123456789}]
+    for number in range(12):
+        trial = Trial(
+            number=number, candidate=Candidate("own", tried[-1]), status="finished", seconds=0
+        )
+        known.append(Tried(trial, np.zeros(1), (number, 0)))
+        tried.append(next(tuner.proposals(known, number)))
+    assert {params["a"] for params in tried[1:]} <= {2, 8, 14, 20}
+    assert {params["b"] for params in tried[1:]} <= {0.1, 0.2, 0.3}
+    assert all(params["c"] == round(params["c"], 6) for params in tried[1:])
 
 
 def test_choices_that_look_alike_are_told_apart():

@@ -20,6 +20,7 @@ class Range:
     low: float
     high: float
     log: bool = False
+    step: float | None = None
 
     @property
     def whole(self) -> bool:
@@ -81,7 +82,7 @@ def _dimension(name: str, given: Any) -> Range | Choice:
     if hasattr(given, "choices"):
         return _dimension(name, list(given.choices))
     if hasattr(given, "low"):
-        return _optuna_dimension(name, given)
+        return _checked(name, Range(given.low, given.high, given.log, given.step))
     if hasattr(given, "ppf"):
         return _checked(name, _scipy_range(given))
     if isinstance(given, range) and len(given) > 2 and given.step == 1:
@@ -97,15 +98,6 @@ def _dimension(name: str, given: Any) -> Range | Choice:
 def _is_range(given: tuple[Any, ...]) -> bool:
     ends = [end for end in given[:2] if isinstance(end, Real) and not isinstance(end, bool)]
     return len(ends) == 2 and given[2:] in ((), ("log",))
-
-
-def _optuna_dimension(name: str, distribution: Any) -> Range | Choice:
-    span = _checked(name, Range(distribution.low, distribution.high, distribution.log))
-    step = distribution.step
-    if step is None or (span.whole and step == 1):
-        return span
-    steps = range(round((span.high - span.low) / step) + 1)
-    return Choice(tuple(round(span.low + step * at, 12) for at in steps))
 
 
 def _scipy_range(distribution: Any) -> Range:

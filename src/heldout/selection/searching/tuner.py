@@ -47,7 +47,8 @@ class Tuner:
         span = self._space[name]
         if isinstance(span, Choice) or span.whole:
             return value
-        digits = 3 if span.log or span.high - span.low > 0.1 * abs(value) else 12
+        is_coarse = not span.step and (span.log or span.high - span.low > 0.1 * abs(value))
+        digits = 3 if is_coarse else 12
         return float(min(max(float(f"{value:.{digits}g}"), span.low), span.high))
 
     def _is_inside(self, tried: Tried) -> bool:
@@ -76,6 +77,8 @@ def _nearest(span: Range | Choice, value: Any) -> Any:
     if isinstance(span, Choice):
         return value
     inside = min(max(value if isinstance(value, int | float) else span.low, span.low), span.high)
+    if span.step:
+        inside = min(span.low + round((inside - span.low) / span.step) * span.step, span.high)
     return int(inside) if span.whole else float(inside)
 
 
@@ -83,8 +86,10 @@ def _distribution(span: Range | Choice) -> BaseDistribution:
     if isinstance(span, Choice):
         return CategoricalDistribution(span.labels)
     if span.whole:
-        return IntDistribution(int(span.low), int(span.high), log=span.log)
-    return FloatDistribution(span.low, span.high, log=span.log)
+        return IntDistribution(
+            int(span.low), int(span.high), log=span.log, step=int(span.step or 1)
+        )
+    return FloatDistribution(span.low, span.high, log=span.log, step=span.step)
 
 
 @contextmanager
