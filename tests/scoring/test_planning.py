@@ -4,7 +4,7 @@ from statsmodels.stats.proportion import samplesize_confint_proportion
 
 from heldout.errors import InputError
 from heldout.scoring.api import compare, score
-from heldout.scoring.margins import expected_margin, plan_for_test
+from heldout.scoring.margins import Outlook
 from heldout.scoring.sizing import Pilot, plan
 from heldout.tables.target import Target
 from tests.scoring.samples import binary, regression, width
@@ -87,26 +87,26 @@ def test_a_question_that_has_no_answer(arguments, message):
     ],
 )
 def test_which_tests_are_small(target, rows, counts, groups, small):
-    assert expected_margin(target, rows, counts, groups).small == small
+    assert Outlook(target, rows, counts, groups).margin().small == small
 
 
 def test_a_test_without_positives_names_the_class():
-    assert "class 1" in expected_margin(BINARY, 20, np.array([20, 0])).message
+    assert "class 1" in Outlook(BINARY, 20, [20, 0]).margin().message
 
 
 def test_a_validation_score_foretells_the_tests_margin():
     (truth, chance), (later, later_chance) = binary(4000, 0.1), binary(1000, 0.1, seed=1)
     validation = score(truth, probability=chance, confidence=0.999)
-    planned = plan_for_test(BINARY, 1000, np.bincount(later), validation=validation)
+    planned = Outlook(BINARY, 1000, np.bincount(later).tolist()).plan(validation)
     found = score(later, probability=later_chance).metrics[planned.metric]
     assert planned.margin == pytest.approx(width(found) / 2, rel=0.15)
     assert f"{planned.margin:.3f}" in str(planned)
 
 
 def test_the_margin_of_time_ordered_rows_is_a_best_case_until_it_is_measured():
-    assert "best case" in expected_margin(NUMBERS, 2000, timed=True).message
+    assert "best case" in Outlook(NUMBERS, 2000, timed=True).margin().message
     validation = score(*regression(), time=np.arange(400))
-    assert "best case" not in str(plan_for_test(NUMBERS, 2000, timed=True, validation=validation))
+    assert "best case" not in str(Outlook(NUMBERS, 2000, timed=True).plan(validation))
 
 
 def test_a_planned_margin_stays_within_what_a_share_can_have():

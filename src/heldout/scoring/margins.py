@@ -17,71 +17,57 @@ FEWEST = 10
 ASSUMED_SCORE = 0.8
 
 
-def expected_margin(
-    target: Target,
-    rows: int,
-    counts: Sequence[int] = (),
-    groups: int | None = None,
-    *,
-    timed: bool = False,
-) -> Margin:
-    """The margin of a test part, from its size alone and never from its labels.
-
-    `counts` are the part's rows in each of `target.classes`. A score of 0.8 is assumed, and a group
-    counts as one row. If the rows are `timed`, the message says that this is a best case.
-    """
-    return _Test(target, rows, list(map(int, counts)), groups, timed).margin(None, 0.95)
-
-
-def plan_for_test(
-    target: Target,
-    rows: int,
-    counts: Sequence[int] = (),
-    groups: int | None = None,
-    *,
-    timed: bool = False,
-    validation: Score | None = None,
-    confidence: float = 0.95,
-) -> Plan:
-    """The expected margin as a result to show, scaled from a `validation` score if there is one."""
-    test = _Test(target, rows, list(map(int, counts)), groups, timed)
-    found = test.margin(validation, confidence)
-    known = validation.metrics.get(found.metric) if validation else None
-    expected = known.value if known and known.low is not None else None
-    notes = [found.message]
-    if expected is None:
-        notes.append(say("This is a rough guess until a model has been scored on validation rows."))
-    if found.small:
-        notes.append(
-            say("That is too small a test to tell much. Add rows, or give it more with --sizes.")
-        )
-    positive = target.positive if len(counts) else None
-    return Plan(
-        metric=found.metric,
-        confidence=confidence,
-        expected=expected,
-        margin=found.margin,
-        relative=found.relative,
-        rows=rows,
-        positives=None if positive is None else test.counts[target.classes.index(positive)],
-        groups=groups,
-        notes=notes,
-    )
-
-
 def _is_loss(metric: str) -> bool:
     return metric in METRICS and not METRICS[metric].higher_is_better
 
 
 @dataclass(frozen=True)
-class _Test:
+class Outlook:
+    """A test part, known by its size alone and never by its labels.
+
+    `counts` are its rows in each of `target.classes`. If the rows are `timed`, an assumed margin is
+    said to be a best case.
+    """
+
     target: Target
     rows: int
-    counts: list[int]
-    groups: int | None
-    timed: bool
+    counts: Sequence[int] = ()
+    groups: int | None = None
+    timed: bool = False
 
-    def margin(self, validation: Score | None, confidence: float) -> Margin:
+    def plan(self, validation: Score | None = None, confidence: float = 0.95) -> Plan:
+        """The margin as a result to show."""
+        found = self.margin(validation, confidence)
+        known = validation.metrics.get(found.metric) if validation else None
+        expected = known.value if known and known.low is not None else None
+        notes = [found.message]
+        if expected is None:
+            notes.append(
+                say("This is a rough guess until a model has been scored on validation rows.")
+            )
+        if found.small:
+            notes.append(
+                say(
+                    "That is too small a test to tell much. Add rows, or give it more with --sizes."
+                )
+            )
+        positive = self.target.positive if self.counts else None
+        return Plan(
+            metric=found.metric,
+            confidence=confidence,
+            expected=expected,
+            margin=found.margin,
+            relative=found.relative,
+            rows=self.rows,
+            positives=None
+            if positive is None
+            else self.counts[self.target.classes.index(positive)],
+            groups=self.groups,
+            notes=notes,
+        )
+
+    def margin(self, validation: Score | None = None, confidence: float = 0.95) -> Margin:
+        """Scaled from a `validation` score; or else for a score of 0.8, with a group as one row."""
         scaled = validation and self._scaled(validation, confidence)
         metric, margin = scaled or self._assumed(confidence)
         relative, shortage = _is_loss(metric), self._shortage()

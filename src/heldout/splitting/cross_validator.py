@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sized
 from dataclasses import KW_ONLY, dataclass, fields
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -131,11 +132,8 @@ class Folds:
 
     def _check_columns(self) -> None:
         groups = self.group if isinstance(self.group, list | tuple) else [self.group]
-        named = [("group", name) for name in groups] + [
-            ("time", self.time),
-            ("time", self.label_time),
-        ]
-        for role, name in named:
+        roles = [("time", self.time), ("time", self.label_time), *product(["group"], groups)]
+        for role, name in roles:
             if not isinstance(name, str | None):
                 raise InputError(
                     f"Folds takes the name of a {role} column of X, as text. Pass an array to "

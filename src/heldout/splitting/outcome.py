@@ -11,7 +11,7 @@ from heldout.errors import listed
 from heldout.numeric import Array, Mask
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
-from heldout.scoring.margins import expected_margin
+from heldout.scoring.margins import Outlook
 from heldout.scoring.results import Margin
 from heldout.splitting.holdout import Assignment, assign_parts
 from heldout.splitting.options import SplitOptions
@@ -93,13 +93,9 @@ def _explained(
     margin = None
     if target is not None:
         groups = None if structure.groups is None else structure.groups[parts == Part.TEST.value]
-        margin = expected_margin(
-            target,
-            int(sizes[Part.TEST]),
-            table[: len(names), Part.TEST].tolist(),
-            None if groups is None else set_count(groups),
-            timed=structure.time is not None,
-        )
+        rows, counts = int(sizes[Part.TEST]), table[: len(names), Part.TEST].tolist()
+        units = None if groups is None else set_count(groups)
+        margin = Outlook(target, rows, counts, units, structure.time is not None).margin()
     return Outcome(target, parts, assignment.why, margin, notes)
 
 

@@ -11,7 +11,7 @@ from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.results import Finding
 from heldout.parts import Part
 from heldout.phrases import say
-from heldout.scoring.margins import expected_margin
+from heldout.scoring.margins import Outlook
 from heldout.splitting.rows.codes import connect
 from heldout.tables.target import Target
 
@@ -26,7 +26,7 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
     linked = connect([key_codes(test, key) for key in subject.roles.groups])
     groups = None if linked is None else len(np.unique(linked))
     counts, timed = _class_counts(inquiry, target), subject.roles.time is not None
-    margin = expected_margin(target, len(test), counts, groups, timed=timed)
+    margin = Outlook(target, len(test), counts, groups, timed).margin()
     if margin.small:
         yield Finding(
             code="small-test",

@@ -89,9 +89,8 @@ class Planner:
         random = np.random.default_rng([self._seed % 2**32, number])
         for name in _by_promise(names, known, random):
             if space := self._learners[name].space(self._shape):
-                from heldout.selection.searching.tuner import (
-                    Tuner,  # Short searches never need Optuna.
-                )
+                # Short searches never need Optuna.
+                from heldout.selection.searching.tuner import Tuner
 
                 if name not in self._tuners:
                     self._tuners[name] = Tuner(space)

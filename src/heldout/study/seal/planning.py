@@ -4,7 +4,7 @@ from typing import Any
 
 from heldout.errors import InputError
 from heldout.scoring import sizing
-from heldout.scoring.margins import plan_for_test
+from heldout.scoring.margins import Outlook
 from heldout.scoring.results import Plan, Score
 from heldout.study.data.rows import Rows
 from heldout.study.data.summaries import sitting_summary
@@ -22,15 +22,8 @@ def plan(store: Store, confidence: float = 0.95, **wanted: Any) -> Plan:
     if (test := sitting_summary(rows)) is None:
         raise InputError("This study has no test rows. Ask for a --margin or a --gain instead.")
     counts = [test.classes.get(name, 0) for name in rows.target.classes]
-    return plan_for_test(
-        rows.target,
-        test.rows,
-        counts,
-        test.groups,
-        timed=rows.roles.time is not None,
-        validation=validation,
-        confidence=confidence,
-    )
+    outlook = Outlook(rows.target, test.rows, counts, test.groups, rows.roles.time is not None)
+    return outlook.plan(validation, confidence)
 
 
 def _validation_score(store: Store) -> Score | None:
