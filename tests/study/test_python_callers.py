@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from heldout import InputError, Study
 from heldout.study.storage import events
 from heldout.study.storage.store import Store
-from tests.study.tables import QUICK, customers
+from tests.study.tables import QUICK, customers, daily
 
 
 @pytest.fixture
@@ -85,3 +85,12 @@ def test_a_study_is_not_lost_by_changing_directory(tmp_path, monkeypatch):
     monkeypatch.chdir("elsewhere")
     study.train()
     assert (study.folder, len(study.log().log)) == (tmp_path / "s", 2)
+
+
+def test_the_time_and_the_group_may_be_a_frames_index(tmp_path):
+    rows = pd.DataFrame(daily(330).to_dict(as_series=False)).set_index(["plan", "day"])
+    study = Study.create(
+        tmp_path / "s", rows[:300], target="churn", time="day", group="plan", known_groups=True
+    )
+    assert study.train()[0]["day"].max() < study.test_features()["day"].min()
+    assert study.add(rows).known == 300

@@ -4,7 +4,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from heldout import InputError, Study
+from heldout import InputError, ReadOptions, Study
 from tests.study.tables import answers, customers, ids_by_part
 
 
@@ -40,13 +40,14 @@ def test_zeros_are_not_guessed_where_ids_differ_in_length(tmp_path):
 
 
 @pytest.mark.parametrize("round_trip", [False, True])
-def test_row_numbers_are_neither_features_nor_identity(tmp_path, round_trip):
+@pytest.mark.parametrize("id", ["id", None])
+def test_row_numbers_are_neither_features_nor_identity(tmp_path, round_trip, id):
     def saved(rows, name):
-        pd.DataFrame(rows.drop("id").to_dict(as_series=False)).to_csv(tmp_path / name)
+        pd.DataFrame(rows.drop([] if id else "id").to_dict(as_series=False)).to_csv(tmp_path / name)
         return pd.read_csv(tmp_path / name) if round_trip else tmp_path / name
 
     grown = customers(360)
-    study = Study.create(tmp_path / "s", saved(grown.head(300), "a.csv"), target="churn")
+    study = Study.create(tmp_path / "s", saved(grown.head(300), "a.csv"), target="churn", id=id)
     assert list(study.test_features()) == ["usage", "price", "plan"]
     added = study.add(saved(grown.sort("price"), "b.csv"))
     assert (added.known, sum(added.added.values())) == (300, 60)
@@ -69,3 +70,17 @@ def test_long_ids_that_a_spreadsheet_rounded_are_explained(tmp_path):
     said = answers(study.validation()[0].index).with_columns(pl.col("id").cast(pl.Float64))
     with pytest.raises(InputError, match="a spreadsheet has rounded"):
         study.validate(said)
+
+
+def test_later_files_have_the_code_page_of_the_first(tmp_path):
+    rows = customers().with_columns(plan=pl.col("plan").replace("pro", "España"))
+    (tmp_path / "a.csv").write_bytes(rows.write_csv().encode("cp1252"))
+    reading = ReadOptions(encoding="cp1252")
+    study = Study.create(tmp_path / "s", tmp_path / "a.csv", target="churn", reading=reading)
+    assert study.add(tmp_path / "a.csv").known == 300
+
+
+def test_a_nameless_column_that_has_a_name_later_is_known_by_its_place(tmp_path):
+    (tmp_path / "a.csv").write_text(customers().write_csv().replace("price", "", 1))
+    study = Study.create(tmp_path / "s", tmp_path / "a.csv", target="churn")
+    assert study.add(customers()).known == 300

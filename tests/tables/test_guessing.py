@@ -197,4 +197,16 @@ def test_a_stored_layout_reads_as_it_did_before_its_spelling_was_known():
     cells = pl.Series(["$ -", "5"])
     dollars = Column("x", "number", ("$ -",), formatted=True, unit="$")
     assert parse_series(cells, dollars).to_list() == [None, 5]
-    assert parse_series(cells, Column("x", "number", formatted=True, unit="%"))[1] == 0.05
+    percent = Column("x", "number", formatted=True, unit="%")
+    assert parse_series(cells, percent)[1] == 0.05
+    assert read_table({"x": ["1%", "2%", "5"]}, like=[percent]).frame()[2, "x"] == 0.05
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"), [("%y/%m/%d", "%d/%m/%y"), ("%d.%m.%Y", "%m.%d.%Y")]
+)
+def test_an_earlier_format_holds_where_it_fits_every_cell(either_size, written, stored):
+    days = range(31 if "%y" in written else 12)
+    cells = [(datetime(2024, 3, 1) + timedelta(day)).strftime(written) for day in days]
+    table = read_table({"x": cells}, like=[Column("x", "date", formats=(stored,))])
+    assert table.frame()["x"].to_list() == [datetime.strptime(cell, stored) for cell in cells]

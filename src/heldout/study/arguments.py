@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict, TypeVar, cast
 import msgspec
 from msgspec.structs import replace
 
-from heldout.errors import InputError, unknown_name
+from heldout.errors import InputError, check_name, unknown_name
 from heldout.splitting.options import (
     Duplicates,
     Duration,
@@ -163,8 +163,7 @@ def with_arguments(
 
 def without(roles: Roles, forget: Sequence[str]) -> Roles:
     for name in forget:
-        if name not in FORGETTABLE:
-            raise unknown_name("option to forget", name, FORGETTABLE)
+        check_name("option to forget", name, FORGETTABLE)
         roles = replace(roles, **FORGETTABLE[name])  # type: ignore[arg-type]
     return roles
 

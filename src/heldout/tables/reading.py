@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 from msgspec import structs
 
-from heldout.errors import InputError, listed, unknown_name
+from heldout.errors import InputError, check_name, listed
 from heldout.results import Progress, no_progress
 from heldout.tables.cells import FrameCells, Source
 from heldout.tables.formats.files import find_files, open_file, with_partitions
@@ -40,6 +40,7 @@ def read_table(
     times: Sequence[str] = (),
     dropped: Sequence[str] = (),
     has_features: bool = True,
+    code_page: str = "utf-8",
     progress: Progress = no_progress,
 ) -> Table:
     """Open a path, a pattern, a list of paths, a pandas, Polars or Arrow table, or a 2-D array.
@@ -52,30 +53,41 @@ def read_table(
     In `times`, digits such as nanoseconds since 1970 are numbers, where they would be ids.
     Dates that fit both day first and month first stay text, rather than being refused, where no
     model reads them: in `dropped`, and in a file of labels or predictions, without features.
+    A few accents cannot tell one single-byte encoding from another, so an earlier file's
+    `code_page` is then taken.
     """
     if isinstance(source, Table):
         return source
     _check_options(options)
     opened = _open(source, options)
+    guessed = options.encoding is None and {opened.layout.dialect.encoding, code_page}
+    if guessed and len(guessed) > 1 and all(map(_is_single_byte, guessed)):
+        options = structs.replace(options, encoding=code_page)
+        opened = _open(source, options)
     expected = {column.name for column in like}
     is_numbered = expected and all(re.fullmatch(r"column_\d+", name) for name in expected)
     if is_numbered and options.header is None and expected.isdisjoint(opened.cells.schema):
         # The earlier batch had no header, so this one's first row is data too.
         opened = _open(source, structs.replace(options, header=False))
     check_width(len(opened.cells.schema), opened.name)
-    opened = _renamed(opened, [*(column.name for column in like), *as_text])
+    known = [*(column.name for column in like), *as_text]
+    opened = _renamed(opened, known, 0 if is_numbered else len(like))
     names = opened.cells.schema
     if len(names) > 1 and _MADE_UP_NAME.fullmatch(first := next(iter(names))):
         opened = replace(opened, layout=structs.replace(opened.layout, row_names=first))
     for name in options.text:
-        if name not in names:
-            raise unknown_name("column", name, names, opened.name)
+        check_name("column", name, names, opened.name)
     settled = {name: Column(name, "string", MISSING) for name in options.text}
     settled |= {column.name: column for column in like}
     settled |= {name: Column(name, "string", key=True) for name in as_text}
     unused = [name for name in (dropped if has_features else names) if name not in times]
     hints = Hints(options, settled, groups, times, unused)
     return Table(opened, Survey(opened, hints), progress)
+
+
+def _is_single_byte(encoding: str) -> bool:
+    high = bytes(range(128, 256))
+    return not encoding.startswith("utf") and len(high.decode(encoding, "replace")) == len(high)
 
 
 def _check_options(options: ReadOptions) -> None:
@@ -106,13 +118,21 @@ def _open(source: Any, options: ReadOptions) -> Source:
     return _stacked(sources) if sources[1:] else sources[0]
 
 
-def _renamed(source: Source, known: Iterable[str]) -> Source:
-    """Names without surrounding space, and spelt as `known` spells them."""
+def _renamed(source: Source, known: Sequence[str], width: int = 0) -> Source:
+    """Names without surrounding space, and spelt as `known` spells them.
+
+    If the table has the `width` of an earlier one, a column that was nameless there may have a
+    name here, and is known by its place.
+    """
     written = source.cells.schema.names()
     names, _ = column_names(written, source.name)
     uses, present = Counter(map(_loosely, names)), set(names)
     spelling = {_loosely(name): name for name in known if name not in present}
     wanted = [spelling.get(_loosely(n), n) if uses[_loosely(n)] == 1 else n for n in names]
+    lacking, new = set(known) - set(wanted), set(wanted) - set(known)
+    if len(wanted) == width > len(new):
+        places = zip(wanted, numbered(width), strict=True)
+        wanted = [made if name in new and made in lacking else name for name, made in places]
     if wanted == written:
         return source
     frame = source.cells.scan().rename(dict(zip(written, wanted, strict=True)))

@@ -20,20 +20,27 @@ def with_lost_zeros(table: Table, first: Table, earlier: Values) -> Table:
     """
     texts = {name for name, dtype in first.schema.items() if dtype == pl.String}
     names = [name for name, dtype in table.schema.items() if dtype == pl.String and name in texts]
-    mended = []
-    for head in table.values(names).head(_ROWS_SEEN).collect():
-        name = head.name
-        if _are_bare(_codes(head)) and _length(_codes(first.values([name]).head(_ROWS_SEEN))):
-            cells = table.frame([name]).to_series().alias("")
-            known, codes = _codes(earlier([name])), _codes(cells)
-            length = _length(known)
-            is_short = (codes.str.len_bytes() < length).any()
-            if is_short and _are_bare(codes) and not _are_bare(known):
-                mended.append(codes.str.zfill(length).fill_null(cells).alias(name))
+    heads = table.values(names).head(_ROWS_SEEN).collect()
+    bare = [head.name for head in heads if _are_bare(_codes(head))]
+    restored = (_restored(table, name, first, earlier) for name in bare)
+    mended = [column for column in restored if column is not None]
     if not mended:
         return table
     note = f"Put back the leading zeros that {listed(one.name for one in mended)} had lost."
     return table.with_columns(pl.DataFrame(mended), note)
+
+
+def _restored(table: Table, name: str, first: Table, earlier: Values) -> pl.Series | None:
+    if not (length := _length(_codes(first.values([name]).head(_ROWS_SEEN)))):
+        return None
+    cells = table.frame([name]).to_series().alias("")
+    codes = _codes(cells)
+    if not (_are_bare(codes) and (codes.str.len_bytes() < length).any()):
+        return None
+    known = _codes(earlier([name]))
+    if _are_bare(known) or _length(known) != length:
+        return None
+    return codes.str.zfill(length).fill_null(cells).alias(name)
 
 
 def _codes(column: pl.Series | pl.LazyFrame) -> pl.Series:

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 import polars as pl
 
-from heldout.errors import InputError, unknown_name
+from heldout.errors import InputError, check_name
 from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.study.arguments import Library
@@ -43,8 +43,7 @@ def as_library(frame: pl.DataFrame, rows: Rows, positions: Positions, library: L
 
 
 def check_library(library: Library) -> Library:
-    if library not in get_args(Library):
-        raise unknown_name("library", library, get_args(Library))
+    check_name("library", library, get_args(Library))
     return library
 
 

@@ -12,7 +12,7 @@ from heldout.numeric import Positions
 from heldout.splitting.rows.codes import Keys
 from heldout.splitting.rows.index import row_keys
 from heldout.study.data.rows import Rows
-from heldout.study.data.sources import with_index_as_column
+from heldout.tables.formats.frames import with_index_levels
 from heldout.tables.ids import ID_COLUMN, id_numbers, id_text
 from heldout.tables.labels import label_text
 from heldout.tables.options import ReadOptions
@@ -29,8 +29,15 @@ def read_with_ids(
     rows: Rows, data: Any, reading: ReadOptions, like: Sequence[Column], has_features: bool = False
 ) -> Table:
     ids = [id_name(rows)]
-    data = with_index_as_column(data, ids)
-    table = read_table(data, reading, like=like, as_text=ids, has_features=has_features)
+    data = with_index_levels(data, ids)
+    table = read_table(
+        data,
+        reading,
+        like=like,
+        as_text=ids,
+        has_features=has_features,
+        code_page=rows.layout.dialect.encoding,
+    )
     return rows.with_lost_zeros(table)
 
 

@@ -14,6 +14,7 @@ from heldout.errors import InputError
 from heldout.study.data.rows import IMAGE, IMAGE_FILE
 from heldout.study.storage.events import Batch
 from heldout.study.storage.files import Files
+from heldout.tables.formats.frames import with_index_levels
 from heldout.tables.formats.image_folder import is_image_folder, read_image_folder
 from heldout.tables.hashing import mix
 from heldout.tables.options import ReadOptions
@@ -62,18 +63,10 @@ def open_source(
     if group_pattern is not None:
         raise InputError("--group-pattern reads the names of images. For a table, use --group.")
     as_text = [name for name in ids if name]
-    data = with_index_as_column(data, as_text)
+    keys = [name for key in hints.get("groups", ()) for name in (key, *key.split("+"))]
+    known = [column.name for column in hints["like"]]
+    data = with_index_levels(data, [*as_text, *keys, *hints.get("times", ()), *known])
     return Source(read_table(data, reading, as_text=as_text, **hints))
-
-
-def with_index_as_column(data: Any, ids: Sequence[str]) -> Any:
-    """A pandas frame or series may carry the ids as its index, as `Study.train` gives them."""
-    is_indexed = hasattr(data, "reset_index") and data.index.name in ids
-    return (
-        data.reset_index()
-        if is_indexed and data.index.name not in getattr(data, "columns", ())
-        else data
-    )
 
 
 def put_batch(

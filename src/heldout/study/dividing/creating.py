@@ -70,8 +70,9 @@ def _again(store: Store, request: SplitRequest, progress: Progress) -> None:
     if request.test_data is not None and state.setup.two_sources:
         second = request.open(request.test_data, progress)
         _check_same_rows(store, rows, request, second, 1, progress)
-    wanted, dropped = request.setup(source), state.setup.roles.drop
-    wanted.roles.check(source.table.columns, source.name)
+    stored = Source(rows.stored_table(0), source.images)
+    wanted, dropped = request.setup(stored), state.setup.roles.drop
+    wanted.roles.check(stored.table.columns, source.name)
     untouched = not state.rows.marked and len(state.batches) == 1 + state.setup.two_sources
     untouched = untouched and not state.all(events.Labels) and not state.all(events.Columns)
     if not untouched or request.arguments.get("near_duplicates") is None:

@@ -49,6 +49,7 @@ class SplitRequest:
             ),
             dropped=as_names(self.arguments.get("drop")),
             group_pattern=self.group_pattern,
+            code_page=like.layout.dialect.encoding if like else "utf-8",
             progress=progress,
         )
         if like is None or source.images:

@@ -40,6 +40,7 @@ def open_batch(rows: Rows, data: Any, reading: ReadOptions, progress: Progress) 
         like=tuple(rows.columns.values()),
         ids=(rows.roles.id, ID_COLUMN),
         group_pattern=rows.setup.group_pattern,
+        code_page=rows.layout.dialect.encoding,
         progress=progress,
     )
     _check_unnamed(source.table, [column.name for column in rows.layout.columns], rows.roles.target)

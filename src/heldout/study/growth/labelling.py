@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from heldout.errors import InputError, unknown_name
+from heldout.errors import InputError, check_name
 from heldout.numeric import Mask
 from heldout.parts import Part
 from heldout.splitting.outcome import has_label
@@ -34,8 +34,7 @@ def add_labels(store: Store, data: Any, accept: Sequence[str], reading: ReadOpti
     table = read_with_ids(rows, data, reading, like)
     positions = find_rows(rows, table)
     for name in names.values():
-        if name not in table.columns:
-            raise unknown_name("column", name, table.columns, table.name)
+        check_name("column", name, table.columns, table.name)
     late = table.frame(list(names.values())).rename({name: fact for fact, name in names.items()})
     target = target_for(rows, late["label"], accept) or target
     given = encode_labels(late["label"].alias(target.name), target)

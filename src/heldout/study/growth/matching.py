@@ -98,7 +98,8 @@ def _by_key(
     found.changed[known] = (new["code"] != old["code"]).fill_null(False)
     if not len(doubted := known[new["content"] != old["content"]]):
         return
-    columns = [name for name in rows.columns if name in table.columns and name != rows.roles.target]
+    unread = {rows.roles.target, *({rows.layout.row_names} & {*rows.roles.drop})}
+    columns = [name for name in rows.columns if name in table.columns and name not in unread]
     before, now = rows.frame(found.places[doubted], columns), table.frame(columns)[doubted]
     # A cell that the study never had, because its column came or went, is no change.
     lacking = [name for batch in rows.state.batches for name in batch.lacking]

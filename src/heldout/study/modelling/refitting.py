@@ -4,7 +4,7 @@ from typing import get_args
 
 import numpy as np
 
-from heldout.errors import unknown_name
+from heldout.errors import check_name
 from heldout.parts import Part
 from heldout.results import Progress
 from heldout.selection.recipes import refit_recipe
@@ -24,8 +24,7 @@ from heldout.study.storage.uses import record_marked, used
 
 
 def refit(store: Store, on: RefitOn, force: bool, progress: Progress) -> list[str]:
-    if on not in get_args(RefitOn):
-        raise unknown_name("choice of rows", on, get_args(RefitOn))
+    check_name("choice of rows", on, get_args(RefitOn))
     fit, rows = current_fit(store), Rows(store)
     if on == "all":
         parts = np.where(rows.parts == Part.PENDING, rows.parts, np.uint8(Part.TRAIN))

@@ -39,11 +39,11 @@ def to_polars(table: Any) -> pl.DataFrame | pl.LazyFrame:
 
 
 def with_index_levels(table: Any, names: Iterable[object]) -> Any:
-    """A pandas frame with those levels of its index that are named here as columns."""
-    if not (hasattr(table, "reset_index") and hasattr(table, "columns")):
+    """A pandas frame or series with those levels of its index that are named here as columns."""
+    if not hasattr(table, "reset_index"):
         return table
-    wanted = {name for name in names if isinstance(name, str)}
-    levels = [name for name in table.index.names if name in wanted and name not in table.columns]
+    wanted = {name for name in names if isinstance(name, str)} - {*getattr(table, "columns", ())}
+    levels = [name for name in table.index.names if name in wanted]
     return table.reset_index(levels) if levels else table
 
 

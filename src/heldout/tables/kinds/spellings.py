@@ -78,7 +78,7 @@ def best_readings(
         return [_try_reading(texts, Column(name, "boolean"))]
     if like and kind == "date":
         return _later_date_readings(texts, like, given)
-    numbers = _number_readings(texts, name, options.decimal)
+    numbers = _number_readings(texts, name, like, options.decimal)
     if kind or not (given or len(numbers[0].misfits)):
         return numbers
     dates = _date_readings(texts, name, given)
@@ -100,7 +100,9 @@ def _try_reading(texts: pl.Series, column: Column) -> Reading:
     return Reading(column, parse_series(texts, column).is_null().arg_true())
 
 
-def _number_readings(texts: pl.Series, name: str, decimal: str | None) -> list[Reading]:
+def _number_readings(
+    texts: pl.Series, name: str, like: Column | None, decimal: str | None
+) -> list[Reading]:
     """The best readings of stripped cells as numbers: two if `1,234` could be either."""
     point = Column(name, "number")
     odd = texts.cast(pl.Float64, strict=False).is_null().arg_true()
@@ -110,7 +112,7 @@ def _number_readings(texts: pl.Series, name: str, decimal: str | None) -> list[R
         return readings
     examples = texts.gather(odd.head(_TRIED_FIRST))
     unit = _unit(examples)
-    is_scale = _SCALE.fullmatch(unit) is not None
+    is_scale = like.needs_unit if like and like.unit == unit else bool(_SCALE.fullmatch(unit))
     formatted = structs.replace(point, formatted=True, unit=unit, needs_unit=is_scale)
     for column in (formatted, *(structs.replace(c, decimal=",") for c in (point, formatted))):
         if decimal in (None, column.decimal) and _helps(examples, column, texts, decimal):
@@ -154,9 +156,10 @@ def _later_date_readings(texts: pl.Series, like: Column, given: str | None) -> l
     readings = _date_readings(texts, like.name, given)
     if given or not like.formats:
         return readings
-    earlier = _try_reading(texts, Column(like.name, "date", formats=like.formats))
+    earlier = _try_reading(texts, structs.replace(like, missing=()))
     gain = len(readings[0].misfits) - len(earlier.misfits)
-    return [earlier] if gain > 0 or (gain == 0 and like.formats[0][:2] == "%y") else readings
+    is_open = len(readings) > 1 and not like.formats[0].startswith("%y")
+    return [earlier] if gain > 0 or (gain == 0 and not is_open) else readings
 
 
 def _helps(odd: pl.Series, column: Column, texts: pl.Series, decimal: str | None) -> bool:

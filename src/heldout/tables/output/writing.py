@@ -23,14 +23,9 @@ from heldout.tables.schema import Dialect, Layout
 _MOST_SHEET_COLUMNS, _MOST_SHEET_CHARACTERS = 16_384, 32_767
 
 
-def write_table(
-    frame: pl.DataFrame | pl.LazyFrame, path: Path, layout: Layout | None = None
-) -> None:
-    """Write in the format that the suffix names; if that is `layout`'s, in its dialect too."""
-    path = Path(path)
-    if layout is None or not path.name.lower().endswith(layout.suffix):
-        layout = _layout_for(path)
-    write_frames({path: frame.lazy()}, layout)
+def write_table(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
+    """Write in the format that the suffix names."""
+    write_frames({path: frame.lazy()}, _layout_for(path))
 
 
 def write_frames(frames: Mapping[Path, pl.LazyFrame], layout: Layout) -> None:
