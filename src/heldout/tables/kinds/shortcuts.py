@@ -39,7 +39,7 @@ def _may_be_numbers(cells: pl.Series, hints: Hints) -> bool:
     like, first, missing = hints.like.get(cells.name), cells[0] or "", hints.options.missing
     if first[:1].isalpha() and first not in (*MISSING, *missing):
         return False
-    if cells.name in hints.times and cells.str.strip_chars().str.contains(YEAR_AND_MONTH).any():
+    if cells.name in hints.times and cells.alias("").str.contains(YEAR_AND_MONTH).any():
         return False
     return not like or (like.kind == "number" and {*like.missing} <= {*missing})
 

@@ -33,6 +33,7 @@ _DATES = [
     (r"\d{4}/\d\d?/\d\d?", "%Y/%m/%d", None),
     (r"\d{4}\.\d\d?\.\d\d?", "%Y.%m.%d", None),
     (r"\d{4}年\d\d?月\d\d?日", "%Y年%m月%d日", None),
+    (r"(19|20)\d{6}$", "%Y%m%d", None),  # Only where dates are due: alone, these are numbers.
     (r"(19|20)\d\d-\d\d$", "%Y-%m", None),
     (r"(19|20)\d\d/\d\d?$", "%Y/%m", None),
     (r"\d{4}年\d\d?月$", "%Y年%m月", None),
