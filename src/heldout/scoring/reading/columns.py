@@ -117,20 +117,21 @@ def _named_chances(probability: Any, role: str) -> tuple[list[tuple[str, Any]], 
 
 
 def _times(values: pl.Series) -> Array:
-    if not (values.dtype.is_numeric() or values.dtype.is_temporal()):
-        from heldout.tables.reading import read_table
+    if complete(values).dtype.is_numeric() or values.dtype.is_temporal():
+        return values.alias("").to_physical().to_numpy()
+    from heldout.tables.reading import read_table
 
-        texts = complete(values).alias("").cast(pl.String)
-        values = read_table(values.to_frame(), times=[values.name]).frame().to_series()
-        is_read = values.dtype != pl.String and not values.has_nulls()
-        if not is_read and texts.str.contains(_SORTS_AS_TEXT).all():
-            return factorize(texts)[0]
-    if complete(values).dtype in (pl.String, pl.Boolean):
+    read = read_table(values.to_frame(), times=[values.name]).frame().to_series()
+    texts, is_time = values.alias("").cast(pl.String), read.dtype not in (pl.String, pl.Boolean)
+    if (read.has_nulls() or not is_time) and texts.str.contains(_SORTS_AS_TEXT).all():
+        return factorize(texts)[0]
+    if not is_time:
+        examples = listed(texts.unique(maintain_order=True).head(3))
         raise InputError(
-            f"{values.name!r} must hold dates or numbers, but it has values such as "
-            f"{listed(values.head(3))}. If they are dates, write them like 2024-01-31."
+            f"{values.name!r} must hold dates or numbers, but it has values such as {examples}. "
+            "If they are dates, write them like 2024-01-31."
         )
-    return values.alias("").to_physical().to_numpy()
+    return _times(read)
 
 
 def _weights(values: pl.Series) -> Array:

@@ -15,9 +15,10 @@ from heldout.splitting.rows.structure import Structure, Times
 def check_times(values: pl.Series, name: str, needed: pl.Series | None = None) -> None:
     """Refuse a canonical column that is no time, or has none in a row that `needed` one."""
     if values.dtype not in (pl.Float64, pl.Datetime) and values.count():
+        examples = values.drop_nulls().unique(maintain_order=True).head(3)
         raise InputError(
             f"{name!r} must hold dates or numbers, but it has values such as "
-            f"{listed(values.drop_nulls().head(3))}. If they are dates, give --date-format."
+            f"{listed(examples)}. If they are dates, give --date-format."
         )
     missing = (
         values.is_null() | values.is_infinite() if values.dtype.is_float() else values.is_null()
@@ -58,7 +59,8 @@ def length_in(duration: Duration, time: Times, kind: str) -> float:
         if time.dtype.kind == "f":
             raise InputError(
                 f"The {kind} {duration!r} has a unit, but the times are plain numbers. Give it as "
-                "a plain number too, in the unit of the times."
+                "a plain number too, in the unit of the times. If they are dates, such as "
+                "20240131, give --date-format '%Y%m%d' instead."
             )
         return length // timedelta(microseconds=1)
     if time.dtype.kind == "f":
