@@ -75,3 +75,11 @@ def test_the_fix_for_copies_leaves_none_and_a_dropped_duration_is_no_group(real_
     assert {found.fix for found in study.audit().findings} == {"--near-duplicates"}
     study.resplit(near_duplicates=True)
     assert study.audit().findings == ()
+
+
+@pytest.mark.parametrize("seed", [1, 3, 22])
+def test_a_few_penguins_lost_across_a_cut_in_time_do_not_block(real_file, seed):
+    frame = read_table(real_file("penguins_raw.csv")).frame()
+    parts = heldout.split(frame, target="Species", seed=seed)
+    sides = (frame[rows] for rows in (parts.train, parts.test, parts.validation))
+    assert audit(*sides, target="Species", checks="time-order").blocking == ()

@@ -84,3 +84,21 @@ def test_groups_that_last_through_time_leave_rows_to_price_it_with(effect, block
 def test_a_time_with_gaps_gets_no_option_that_the_split_would_refuse():
     (found,) = disorder(drifting().with_columns(pl.when(pl.int_range(800) % 40 > 0).then(when)))
     assert (found.blocking, found.fix_is_option) == (True, False)
+
+
+def test_drift_among_the_early_rows_flatters_a_random_split_too():
+    early = (pl.int_range(800) < 320) * 4 * (pl.int_range(800) / 25).sin()
+    (found,) = disorder(drifting(effect=0).with_columns(y=pl.col("y") + early))
+    assert found.blocking
+    assert "across a cut in time" in found.message
+
+
+def test_a_last_period_that_holds_half_of_the_rows_is_priced():
+    year = np.repeat([2019, 2020, 2021, 2022], [100, 120, 180, 400])
+    frame = drifting(effect=0).drop("when").with_columns(year=year)
+    (found,) = disorder(frame.with_columns(y=pl.col("y") + 4 * (pl.col("year") == 2022)))
+    assert (found.blocking, found.fix) == (True, "--time year")
+
+
+def test_a_date_that_is_the_only_feature():
+    assert disorder(drifting().select("when", "y"))[0].blocking

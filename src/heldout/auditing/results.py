@@ -26,7 +26,6 @@ CODES: tuple[Code, ...] = get_args(Code)
 MOST_ROWS = 10_000
 """How many rows a finding lists. `row_count` counts them all."""
 
-METRIC_NAMES = {"r2": "R²", "roc_auc": "ROC AUC", "accuracy": "accuracy"}
 _ROWS_SHOWN = 8
 
 

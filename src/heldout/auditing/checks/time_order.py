@@ -13,7 +13,7 @@ from heldout.auditing.inquiry import SAMPLE_ROWS, Inquiry
 from heldout.auditing.results import Cost, Finding
 from heldout.auditing.subject import Subject
 from heldout.auditing.times.periods import as_moments, is_bare_year, is_calendar, is_period
-from heldout.auditing.times.time_costs import cost_of_disorder
+from heldout.auditing.times.time_costs import EDGE, cost_of_disorder
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.splitting.rows.structure import Structure
@@ -23,6 +23,8 @@ from heldout.tables.labels import label_text
 _MOST_CANDIDATES = 3
 _IN_ORDER = 0.002
 _BACKWARDS = 0.99
+# In a small table, a cost that comes to fewer rows than this hangs on where the cuts fall.
+_FEWEST_ROWS_GAINED = 20
 
 
 def check(inquiry: Inquiry) -> Iterator[Finding]:
@@ -74,11 +76,12 @@ def _declared(inquiry: Inquiry, name: str) -> Iterator[Finding]:
             "{start}). Rows whose label window crosses a cut must be left out.",
             **facts,
         )
-    cost = cost_of_disorder(inquiry, name, len(rows) / len(times))
+    late_share = len(rows) / len(times)
+    cost = cost_of_disorder(inquiry, name, late_share)
     yield Finding(
         code="time-order",
         blocking=True,
-        message=_with_cost(message, cost),
+        message=_with_cost(message, cost, mixed=late_share > EDGE),
         fix=say("Put the files together, and split them again with the same options."),
         columns=(name,),
         rows=rows_of(subject, early, rows),
@@ -122,8 +125,8 @@ class _Mixture:
 
 def _undeclared(inquiry: Inquiry, mixture: _Mixture) -> Finding | None:
     values, name = mixture.values, mixture.name
-    backwards = mixture.depth >= _BACKWARDS
-    cost = cost_of_disorder(inquiry, name, 2 * mixture.depth, backwards)
+    late_share, backwards = 2 * mixture.depth, mixture.depth >= _BACKWARDS
+    cost = cost_of_disorder(inquiry, name, late_share, backwards)
     material = cost is not None and cost.material
     if not material and not is_calendar(values):
         return None
@@ -134,8 +137,9 @@ def _undeclared(inquiry: Inquiry, mixture: _Mixture) -> Finding | None:
         share=percent(mixture.depth),
         held=rows_in(mixture.part),
     )
-    message = _with_cost(message, cost)
-    blocking = material and not backwards and not is_bare_year(values)
+    message = _with_cost(message, cost, mixed=late_share > EDGE and not backwards)
+    gained = (cost.with_leak - cost.without) * len(inquiry.pool) if cost and material else 0
+    blocking = gained >= _FEWEST_ROWS_GAINED and not backwards and not is_bare_year(values)
     fix, fix_is_option = role_fix(inquiry.subject, "--time", [name])
     if values.dtype == pl.String:
         fix = say("Write the periods as dates or as numbers, and name the column with --time.")
@@ -154,9 +158,16 @@ def _undeclared(inquiry: Inquiry, mixture: _Mixture) -> Finding | None:
     )
 
 
-def _with_cost(message: Phrase, cost: Cost | None) -> Phrase:
+def _with_cost(message: Phrase, cost: Cost | None, mixed: bool) -> Phrase:
     if cost is None:
         return message
+    if mixed:
+        return say(
+            "{finding} A quick model's {metric} is {leaky} in periods that it has seen, and "
+            "{mended} across a cut in time.",
+            finding=message,
+            **cost_facts(cost),
+        )
     return say(
         "{finding} A quick model's {metric} is {leaky} when it has seen the future, and {mended} "
         "when it has seen only the past.",

@@ -10,9 +10,10 @@ import polars as pl
 from heldout.auditing.columns import column
 from heldout.auditing.costs.quick_model import Sides, fit_predict, ranked
 from heldout.auditing.costs.sample import Sample, Split, outcomes_of
-from heldout.auditing.results import METRIC_NAMES, Cost
+from heldout.auditing.results import Cost
 from heldout.numeric import Floats, Positions
 from heldout.phrases import Phrase, say
+from heldout.scoring.catalogue import metric_phrase
 from heldout.scoring.comparison import paired_difference
 from heldout.scoring.evaluation import metric_value
 from heldout.scoring.inputs import Predictions, Units
@@ -95,9 +96,9 @@ class Bench:
         errors = [squared_errors(sample, held, one).sum() for one in np.split(each, len(names))]
         return names[int(np.argmax(errors))]
 
-    def by_row(self, leaf: int | None = None) -> Floats:
+    def by_row(self, leaf: int, without: Collection[str] = ()) -> Floats:
         """`predict` in the order of the sample."""
-        return self.predict(leaf=leaf)[np.argsort(self.held)]
+        return self.predict(without, leaf)[np.argsort(self.held)]
 
     @cached_property
     def _error_of_a_guess(self) -> float:
@@ -141,10 +142,9 @@ def price(sample: Sample, held: Positions, leaky: Floats, mended: Floats) -> Cos
     groups = sample.structure.groups
     units = None if groups is None else np.unique(groups[held], return_inverse=True)[1]
     gap = paired_difference(metric, target, truth, *both, Units(group=units))
-    # The rows' squared errors can show a difference that a metric of ranks or counts cannot.
+    # The rows' squared errors tell a difference from noise better than ranks or counts do.
     gains = squared_errors(sample, held, mended) - squared_errors(sample, held, leaky)
     gains = gains if units is None else np.asarray(np.bincount(units, gains), np.float64)
-    beyond_noise = (gap.low is not None and gap.low > 0) or surely_positive(gains)
     # A model that is no better than chance even with the leak has gained nothing from it.
     chance = BY_CHANCE.get(metric, without)
     return Cost(
@@ -153,7 +153,7 @@ def price(sample: Sample, held: Positions, leaky: Floats, mended: Floats) -> Cos
         without=without,
         low=gap.low,
         high=gap.high,
-        material=beyond_noise and with_leak - max(without, chance) >= _MATERIAL[metric],
+        material=surely_positive(gains) and with_leak - max(without, chance) >= _MATERIAL[metric],
     )
 
 
@@ -171,8 +171,7 @@ def surely_positive(gains: Floats) -> bool:
 
 def cost_facts(cost: Cost) -> dict[str, Phrase | float]:
     """What fills a sentence about a cost."""
-    metric = Phrase(METRIC_NAMES[cost.metric], {})
-    return {"metric": metric, "leaky": cost.with_leak, "mended": cost.without}
+    return {"metric": metric_phrase(cost.metric), "leaky": cost.with_leak, "mended": cost.without}
 
 
 def caveat(cost: Cost | None, condition: Phrase) -> Phrase | None:

@@ -3,20 +3,24 @@
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 
-from heldout.auditing.columns import column
-from heldout.auditing.costs.pricing import Bench, price
+from heldout.auditing.columns import as_floats, column
+from heldout.auditing.costs.pricing import Bench, price, squared_errors
 from heldout.auditing.costs.sample import Sample, Split
 from heldout.auditing.inquiry import Inquiry
 from heldout.auditing.results import Cost
 from heldout.auditing.times.periods import as_moments
 from heldout.numeric import Floats
 
-_CUTS = (0.55, 0.7, 0.85)
+# As the default split cuts.
+_CUTS = (0.6, 0.8, 1.0)
 _FEWEST_ROWS = 10
 _LOTS = 3
+# Two forests differ less by chance than two boosted models do.
+_LEAF = 5
 # Up to this share of late rows is a ragged cut. More is a mixture.
-_EDGE = 0.2
+EDGE = 0.2
 
 _Splits = tuple[list[Split], list[Split]]
 """Those that see the future, and those that do not."""
@@ -34,30 +38,37 @@ def cost_of_disorder(
     if backwards:
         sides = _backwards(times)
     else:
-        sides = _mixed(sample, times) if late_share > _EDGE else _ragged(times, late_share)
-    predictions = []
+        sides = _mixed(sample, times) if late_share > EDGE else _ragged(times, late_share)
+    benches = []
     for splits in sides:
         untied = [each for split in splits for each in _untied(sample, split) if len(each[1])]
         if not untied or min(len(train) for train, _ in untied) < _FEWEST_ROWS:
             return None
-        bench = Bench.of(sample, untied, inquiry.strongest())
-        predictions.append(bench.by_row())
-    return price(sample, np.sort(bench.held), *predictions)
+        benches.append(Bench.of(sample, untied, inquiry.strongest()))
+    leaky, honest = benches
+    held = np.sort(honest.held)
+    # A model that is only misled by the date would be built without it.
+    both = honest.by_row(_LEAF), honest.by_row(_LEAF, without=[name])
+    mended = min(both, key=lambda each: squared_errors(sample, held, each).sum())
+    return price(sample, held, leaky.by_row(_LEAF), mended)
 
 
 def _mixed(sample: Sample, times: Floats) -> _Splits:
-    """The latest rows, predicted from rows of all times and from earlier rows only."""
-    cuts = [*np.unique(np.nanquantile(times, _CUTS, method="lower")), np.inf]
-    forward = [
-        (np.flatnonzero(times < start), np.flatnonzero((times >= start) & (times < end)))
-        for start, end in pairwise(cuts)
-        if np.count_nonzero(times < start) >= _FEWEST_ROWS
+    """The rows at both ends, predicted from rows of all times and from across a cut in time.
+
+    A random split is scored on early rows too, so their drift flatters it as much as late drift.
+    """
+    # The rows of one period share their middle place, so that no cut divides them.
+    ranks = as_floats(pl.Series(times, nan_to_null=True).rank())
+    places = (ranks - 0.5) / np.count_nonzero(~np.isnan(times))
+    across = [
+        (np.flatnonzero(side < start), np.flatnonzero((side >= start) & (side < end)))
+        for side in (places, 1 - places)
+        for start, end in pairwise(_CUTS)
     ]
-    if not forward:
-        return [], []
     # The same rows are held out, and as many are fitted, so that only the order differs.
-    held = np.concatenate([rows for _, rows in forward])
-    return _by_lots(sample, (np.arange(len(times)), held)), forward
+    held = np.concatenate([rows for _, rows in across])
+    return _by_lots(sample, (np.arange(len(times)), held)), across
 
 
 def _backwards(times: Floats) -> _Splits:
