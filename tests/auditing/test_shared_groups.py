@@ -159,3 +159,27 @@ def test_traits_of_a_few_groups_are_not_in_other_units():
     train, test = apart(visits(48).with_columns(pl.col("t") * 9 + 170))
     parts = train, test.with_columns(pl.col("t") / 2.54)
     assert findings(parts, "scale-mismatch", group="who")[0].columns == ("t",)
+
+
+def test_uneven_towns_with_a_region_and_a_price_are_only_a_question():
+    rng = np.random.default_rng(0)
+    town = rng.permutation(np.repeat(np.arange(40), [100] * 8 + [18] * 32))
+    effect, price = rng.normal(size=(2, 40))[:, town]
+    frame = honest(len(town)).with_columns(pl.col("y") + 2 * effect, who=town, wider=town % 5)
+    (found,) = shared(frame.with_columns(price=price + noise(frame)))
+    assert (found.columns, found.question) == (("who",), True)
+
+
+@pytest.mark.parametrize("name", ["store", "device", "family"])
+def test_a_handful_of_very_different_values_is_only_a_question(name):
+    frame = honest().with_columns((pl.int_range(600) % 6).alias(name))
+    (found,) = shared(frame.with_columns(y=pl.col("y") + 4 * (pl.col(name) * 5 % 7)))
+    assert found.question
+
+
+@pytest.mark.parametrize(
+    "name", ["time_in_hospital", "years_as_customer", "calls_by_customer", "age_patient"]
+)
+def test_an_amount_is_no_group_for_the_last_word_of_its_name(name):
+    frame = honest().with_columns((pl.col("a").rank() // 50).alias(name)).drop("a")
+    assert shared(frame) == ()

@@ -177,3 +177,10 @@ def test_four_classes_under_other_numbers_with_a_few_slips():
     slipped = pl.when(noise(frame) > 1.6).then(y.shuffle(0)).otherwise(y)
     (found,) = leaks(frame.with_columns(z=slipped.replace_strict({0: 2, 1: 0, 2: 3, 3: 1})))
     assert (found.blocking, found.columns) == (True, ("z",))
+
+
+def test_a_partly_filled_flag_that_agrees_with_two_rare_rows_does_not_block():
+    frame = honest().with_columns(y=(y > 3).cast(pl.Float64))
+    filled = pl.when(y == 1).then(y.cum_sum() <= 2).otherwise(pl.col("d") > 0.3)
+    parts = frame.with_columns(z=pl.when(filled).then(y)), frame.head(50).with_columns(z=0.0)
+    assert not any(found.blocking for found in leaks(parts))

@@ -20,7 +20,7 @@ def _ending_in(words: str, chinese: str) -> re.Pattern[str]:
 # The last word says what a column holds: `customer_age` names no customer.
 _ENTITY = _ending_in(
     "subject patient user customer client member person participant student speaker author "
-    "account device session household family ticket userid",
+    "account session household ticket userid",
     "患者 病人 用户 用戶 客户 客戶 会员 會員 学号 學號 受试者 受試者 账号 帳號",
 )
 _CATEGORY = _ending_in(
@@ -32,14 +32,18 @@ _CATEGORY = _ending_in(
 )
 _PRODUCT = _ending_in("product", "")
 # These come in small numbers too, and may then be ordinary categories.
-_ORGANISATION = _ending_in(
-    "firm hospital clinic school shop store farm",
+_FEW_OR_MANY = _ending_in(
+    "firm hospital clinic school shop store farm device family",
     "企业 企業 医院 醫院 学校 學校 门店 門店",
 )
 _ID = _ending_in("id uid uuid key", "编号 編號")
 _ID_FIRST = re.compile(r"^id[\W_]+")
 _LABEL = _ending_in("no nr num number code name ref hash", "号 號 姓名 名称 名稱 代码 代碼")
-_COUNT = re.compile(r"^(n|no|num|number|count|total)[\W_]|(?<![a-z])per(?![a-z])|s[\W\d_]*$")
+_MEASURE = _any_of("per age price cost fee dist distance km mile time year month day hour", "")
+_AMOUNT = re.compile(
+    r"^(n|no|num|number|count|total)[\W_]|s[\W\d_]*$|s[\W_](as|by|in|to|with)[\W_]|"
+    + _MEASURE.pattern
+)
 PERIOD = _any_of(
     "date datetime time timestamp period year yr quarter month week day epoch era wave",
     "日期 时间 時間 年月 年份 年度 月份 季度 期数 期數",
@@ -64,13 +68,13 @@ def kind_of_key(name: str) -> KeyKind | None:
     words = _words(name)
     stem = _ID_FIRST.sub("", _ID.sub("", words))
     is_id = stem != words
-    # `account_no` is an account, but `num_accounts` counts them.
+    # `account_no` is an account, but `num_accounts` and `age_account` are amounts.
     if any(_ENTITY.search(each) for each in (stem, _LABEL.sub("", stem))):
-        return None if hints(_COUNT, name) and not is_id else "entity"
+        return None if hints(_AMOUNT, name) and not is_id else "entity"
     # Products are kinds of thing, until there are so many that they need an id.
     if _CATEGORY.search(_LABEL.sub("", stem)) and not (is_id and _PRODUCT.search(stem)):
         return "category"
-    is_one = _ORGANISATION.search(_LABEL.sub("", stem)) and not hints(_COUNT, name)
+    is_one = _FEW_OR_MANY.search(_LABEL.sub("", stem)) and not hints(_AMOUNT, name)
     return "id" if is_id or is_one else None
 
 

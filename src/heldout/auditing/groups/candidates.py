@@ -10,20 +10,20 @@ from functools import cached_property
 
 import numpy as np
 
-from heldout.auditing.columns import Floats
 from heldout.auditing.groups.keys import Key, dense_codes
 from heldout.auditing.names import COORDINATE, KeyKind, hints, kind_of_key
+from heldout.numeric import Floats
 from heldout.splitting.rows.codes import Codes
 
 _FEWEST_LEVELS = 12
 _FEWEST_NAMED_LEVELS = 5
 _FEW_LEVELS = 25
-_FEW_COMMON_LEVELS = 35
 _MANY_LEVELS = 70
 _VERY_MANY_LEVELS = 150
 _LARGEST_SHARE = 0.3
 _LARGEST_MEASURED_SHARE = 0.05
 _LEAST_STRENGTH = 0.015
+_ALIKE = 0.6
 STANDARD_ERRORS = 4
 
 
@@ -118,15 +118,21 @@ class Candidate:
             return True
         if self.kind == "entity" or (self.named and levels >= _FEW_LEVELS):
             return False
-        # A few subjects of a study have about as many rows each. Of towns or trades, a few large
-        # ones hold most rows.
-        if levels < _FEW_LEVELS and self.sizes.max() > 2.5 * self.sizes.mean():
-            return True
-        if not self.is_a_place and self.common_levels < min(_FEW_COMMON_LEVELS, levels / 2):
+        if self._is_lopsided and not self.is_a_place:
             return True
         # One trait may be no more than the wider category that each value belongs to.
         many_traits = self.traits >= 2 or self.is_a_place
-        return not (many_traits or self.likeness >= 0.6 or levels >= _MANY_LEVELS)
+        alike = self.likeness >= _ALIKE and levels >= _FEWEST_LEVELS
+        return not (many_traits or alike or levels >= _MANY_LEVELS)
+
+    @property
+    def _is_lopsided(self) -> bool:
+        """A few large towns or trades hold most rows. A study's few subjects have equal shares."""
+        levels = len(self.sizes)
+        # The plainer the other signs of a group, the more uneven its sizes may be.
+        plain = self.recognisable or self.traits > 2 or self.likeness >= _ALIKE
+        evenness = 4 / 5 if levels < _FEW_LEVELS else 1 / 2 if plain else 2 / 3
+        return self.common_levels < evenness * min(levels, _MANY_LEVELS)
 
     def between(self, columns: Floats) -> Floats:
         """The variance between the groups, for standardised columns."""

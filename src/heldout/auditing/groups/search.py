@@ -90,7 +90,7 @@ def _find(
         pair.measured = not pair.is_a_place and any(half.measured for half in halves)
         traits.mark(pair, halves)
         pair.marked = pair.marked or pair.is_a_place
-        if pair.marked:
+        if pair.recognisable or (pair.marked and pair.plausible()):
             found.append(pair)
     return _in_order(found)
 
@@ -116,7 +116,7 @@ def _pairs(
     for halves in combinations(sorted(chosen, key=lambda one: names.index(one.key[0])), 2):
         pair = halves[0].paired(halves[1])
         finer = all(len(pair.sizes) > len(half.sizes) for half in halves)
-        if not (finer or pair.is_a_place) or not pair.plausible():
+        if not (finer or pair.is_a_place) or not pair.plausible(_STANDARD_ERRORS_OF_A_HINT):
             continue
         small = pair.sizes.max() <= _LARGEST_SHARE_OF_A_PAIR * len(pair.codes)
         if pair.is_a_place or (small and all(pair.strength > one.strength for one in halves)):

@@ -28,6 +28,7 @@ _CLIFF = 2
 _LEAD_FOR_AMOUNTS, _LEAD_FOR_CLASSES = 0.01, 0.12
 _TELLING = 0.97
 _LEAST_FILLED, _FEWEST_FILLED = 0.2, 30
+_FEWEST_OF_OTHER_CLASSES = 15
 _ROWS_TO_JUDGE_A_PAIR = 200
 _MOST_SHUFFLED = 10
 _NEVER_BY_CHANCE = math.log(1e-12)
@@ -143,7 +144,10 @@ class Lineup:
                 return False
         levels, labels = pairs["value"].n_unique(), pairs["label"].n_unique()
         if self.sample.classes:
-            return 1 < labels == levels == pairs.n_unique()
+            # In some rows only, a flag may well agree with the one or two of a rare class.
+            others = len(pairs) - np.bincount(pairs["label"]).max()
+            enough = others >= _FEWEST_OF_OTHER_CLASSES or not values.has_nulls()
+            return bool(enough) and 1 < labels == levels == pairs.n_unique()
         if values.dtype != pl.Float64 or min(levels, labels) < 10:
             return False
         return _is_monotonic(pairs.sort("value")["label"].to_numpy())
