@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import heldout
 from heldout.auditing.api import audit
 from heldout.auditing.results import Audit
 from heldout.auditing.runner import run_checks
@@ -13,7 +14,7 @@ from heldout.parts import Part
 from heldout.results import from_stored, to_stored
 from heldout.tables.labels import infer_target
 from heldout.tables.roles import Roles
-from tests.auditing.tables import at_random, findings, honest, noise, visits
+from tests.auditing.tables import at_random, drifting, findings, honest, noise, visits
 
 
 def sealed(train, test, roles=None, **more):
@@ -179,3 +180,35 @@ def test_swapped_classes():
     (found,) = findings((train, test.with_columns(y=1 - pl.col("y"))), "label-mismatch")
     assert found.blocking
     assert "swapped" in found.message
+
+
+def test_no_test_label_can_move_the_audit_of_a_study(tmp_path):
+    frame = visits().with_columns(z=pl.col("y") * 2, when=drifting(600)["when"])
+    train, test = at_random(frame)
+    test = pl.concat([test, train.head(30)])
+    audits = []
+    for name, labels in {"true": test["y"], "shuffled": test["y"].shuffle(0)}.items():
+        given = test.with_columns(y=labels)
+        study = heldout.Study.create(tmp_path / name, train, test_data=given, target="y")
+        audits.append(study.audit().findings)
+    assert len(audits[0]) >= 3
+    assert audits[0] == audits[1]
+
+
+def test_files_are_read_as_a_split_reads_them(tmp_path):
+    frame = honest().with_columns(who=(pl.int_range(600) % 60).cast(pl.String).str.zfill(3))
+    train, test = at_random(frame)
+    saved_again = test.with_columns(pl.col("who").cast(pl.Int64))
+    for name, part in {"train": train, "test": saved_again}.items():
+        part.write_csv(tmp_path / f"{name}.csv")
+    (found,) = findings(
+        (tmp_path / "train.csv", tmp_path / "test.csv"), "shared-groups", group="who"
+    )
+    assert found.row_count == len(test)
+
+
+def test_folders_of_parquet_files_are_tables(tmp_path):
+    for name, part in zip(("train", "test"), at_random(visits()), strict=True):
+        (tmp_path / name).mkdir()
+        part.write_parquet(tmp_path / name / "part-0.parquet")
+    assert findings((tmp_path / "train", tmp_path / "test"), "shared-groups")[0].blocking

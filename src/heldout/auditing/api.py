@@ -16,11 +16,13 @@ from heldout.errors import InputError
 from heldout.parts import Part
 from heldout.results import Progress, no_progress
 from heldout.splitting.options import Duration, duration_text
-from heldout.tables.formats.image_folder import read_image_folder
+from heldout.splitting.table_split import without_row_names
+from heldout.tables.formats.image_folder import is_image_folder, read_image_folder
 from heldout.tables.labels import infer_target
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import read_table
 from heldout.tables.roles import Roles, Task, as_names, group_keys
+from heldout.tables.zeros import with_lost_zeros
 
 Names = str | Sequence[str] | None
 
@@ -66,7 +68,7 @@ def audit(
     sources = {part: source for part, source in given.items() if source is not None}
     if train is None or len(sources) < 2:
         raise InputError("An audit compares parts: give the training rows and the test rows.")
-    if _is_folder(train):
+    if is_image_folder(train):
         return run_checks(_image_subject(sources, group_pattern, known_groups), checks, progress)
     if group_pattern is not None:
         raise InputError("A group pattern is for folders of images. For a table, name a --group.")
@@ -92,11 +94,14 @@ def _tables(
     first = read(sources[Part.TRAIN])
     roles = replace(roles, groups=group_keys(group, first.columns))
     roles.check(first.columns, first.name)
+    roles = without_row_names(roles, first)
     # Labels are read as they come, so that a mismatch is a finding rather than an error.
     like = [column for column in first.layout.columns if column.name != roles.target]
     parts = {}
     for part, source in sources.items():
-        table = first if part == Part.TRAIN else read(source, like=like)
+        table = first
+        if part != Part.TRAIN:
+            table = with_lost_zeros(read(source, like=like), first, first.values)
         Roles(groups=roles.groups, time=roles.time).check(table.columns, table.name)
         parts[part] = table.frame()
         if parts[part].is_empty():
@@ -117,12 +122,8 @@ def _image_subject(sources: dict[Part, Any], pattern: str | None, known_groups: 
     return Subject(parts, roles, target, image_column="path", in_study=False)
 
 
-def _is_folder(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
-
-
 def _images(part: Part, source: Any, group_pattern: str | None) -> pl.DataFrame:
-    if not _is_folder(source):
+    if not is_image_folder(source):
         raise InputError(
             f"The training rows are a folder of images, so give a folder for {part} too."
         )

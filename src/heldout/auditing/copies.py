@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from heldout import shell
 from heldout.auditing.columns import draw
-from heldout.auditing.comparing.labels import has_label
 from heldout.auditing.costs.pricing import Bench, caveat, cost_facts, price
 from heldout.auditing.costs.sample import Sample
 from heldout.auditing.evidence import example, percent, rows_in, sentences
@@ -19,6 +18,7 @@ from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.phrases import Phrase, say
 from heldout.similarity.pairs import Pairs, across, clusters
+from heldout.splitting.outcome import has_label
 
 _MOST_HELD = 2000
 _FEWEST_ROWS = 10

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from heldout.auditing.columns import at_most, column, draw, is_naming, is_numbering
 from heldout.auditing.comparing.comparison import COMPARED_ROWS, Comparison
-from heldout.auditing.comparing.labels import as_trained, class_counts, has_label, known_labels
+from heldout.auditing.comparing.labels import as_trained, class_counts, known_labels
 from heldout.auditing.costs.sample import Sample, tamed
 from heldout.auditing.evidence import rows_in
 from heldout.auditing.groups.keys import Key, kept_apart, key_codes, key_hashes, whole_groups
@@ -25,6 +25,7 @@ from heldout.similarity.fingerprints import fingerprints
 from heldout.similarity.links import near_links, table_links
 from heldout.similarity.pairs import Pairs, clusters
 from heldout.similarity.rows import LooseRows
+from heldout.splitting.outcome import has_label
 from heldout.splitting.rows.codes import connect
 from heldout.splitting.rows.structure import Structure
 from heldout.tables.target import Target

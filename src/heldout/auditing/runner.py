@@ -19,7 +19,7 @@ from heldout.auditing.checks import (
 from heldout.auditing.inquiry import Check, Inquiry
 from heldout.auditing.results import Audit, Example, Finding
 from heldout.auditing.subject import Subject
-from heldout.errors import InputError, unknown_name
+from heldout.errors import InputError, check_name
 from heldout.parts import Part
 from heldout.phrases import say
 from heldout.results import Progress, no_progress
@@ -69,8 +69,7 @@ def run_checks(
 def chosen_checks(checks: str | Sequence[str] | None) -> list[str]:
     names = as_names(checks)
     for name in names:
-        if name not in CHECKS:
-            raise unknown_name("check", str(name), CHECKS)
+        check_name("check", name, CHECKS)
     return [code for code in CHECKS if code in names or not names]
 
 

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from heldout.numeric import Positions
 from heldout.parts import Part
+from heldout.splitting.invariants import IN_ORDER
 from heldout.tables.roles import Roles
 from heldout.tables.target import Target
-
-_IN_ORDER_OF_USE = (Part.TRAIN, Part.TRAIN_DEV, Part.VALIDATION, Part.TEST)
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Subject:
     @cached_property
     def present(self) -> list[Part]:
         """The parts that have rows, in the order in which they are used."""
-        return [part for part in _IN_ORDER_OF_USE if len(self.parts.get(part, ()))]
+        return [part for part in IN_ORDER if len(self.parts.get(part, ()))]
 
     @property
     def held_out(self) -> list[Part]:

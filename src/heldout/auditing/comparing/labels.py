@@ -32,10 +32,6 @@ def known_labels(values: pl.Series, target: Target) -> NDArray[Any]:
     return np.array([*(class_of(text, target) for text in label_text(uniques)), -1])[codes]
 
 
-def has_label(labels: NDArray[Any]) -> NDArray[np.bool_]:
-    return ~np.isnan(labels) if labels.dtype.kind == "f" else labels >= 0
-
-
 def class_of(text: str | None, target: Target) -> int:
     if text in target.classes:
         return target.classes.index(text)
