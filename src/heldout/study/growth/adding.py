@@ -55,7 +55,7 @@ def add(store: Store, request: AddRequest, progress: Progress) -> Added:
     table, target = source.table, rows.setup.target
     findings = () if rows.setup.images else checked(store, rows, table, request.accept)
     if target and target.name in table.columns:
-        target = target_for(rows, table.frame([target.name]).to_series(), request.accept)
+        target = target_for(target, table, request.accept)
     found = match(rows, table, target, request.all_new)
     _check_clear(rows, source, found, request.to)
     placed, notes = record_new_rows(

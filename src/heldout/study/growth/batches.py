@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from heldout.auditing.accepting import accept_options, check_accept, unblocked
 from heldout.auditing.batch import check_batch
 from heldout.auditing.results import Audit, Finding
-from heldout.errors import InputError, RefusedError
+from heldout.errors import InputError, RefusedError, errors_in
 from heldout.numeric import Positions
 from heldout.parts import Part
 from heldout.results import Progress
@@ -88,13 +88,12 @@ def checked(
     return findings
 
 
-def target_for(rows: Rows, labels: pl.Series, accept: Sequence[str]) -> Target | None:
-    """The study's target, with any new classes in these labels if that has been accepted."""
-    target = rows.setup.target
-    if target is None:
-        return None
+def target_for(target: Target, table: Table, accept: Sequence[str]) -> Target:
+    """The study's target, with any new classes in this table if that has been accepted."""
+    labels = table.frame([target.name]).to_series()
     try:
-        encode_labels(labels.alias(target.name), target)
+        with errors_in(table.name):
+            encode_labels(labels, target)
     except InputError as error:
         if not target.classes:
             raise
@@ -103,7 +102,11 @@ def target_for(rows: Rows, labels: pl.Series, accept: Sequence[str]) -> Target |
                 f"{error} If it is a new class, add: --accept label-mismatch"
             ) from None
         # Twice over, so that the study's spelling of each class is the commoner one.
-        names = [*target.classes, *target.classes, *label_text(labels.unique()).drop_nulls()]
+        names = [
+            *target.classes,
+            *target.classes,
+            *label_text(labels.alias("").unique()).drop_nulls(),
+        ]
         return infer_target(pl.Series(target.name, names), "multiclass")
     return target
 

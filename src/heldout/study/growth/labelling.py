@@ -36,7 +36,7 @@ def add_labels(store: Store, data: Any, accept: Sequence[str], reading: ReadOpti
     for name in names.values():
         check_name("column", name, table.columns, table.name)
     late = table.frame(list(names.values())).rename({name: fact for fact, name in names.items()})
-    target = target_for(rows, late["label"], accept) or target
+    target = target_for(target, table, accept)
     given = encode_labels(late["label"].alias(target.name), target)
     is_pending = rows.parts[positions] == Part.PENDING
     # Rows that had a label from the start are not compared: a test row's is sealed.
