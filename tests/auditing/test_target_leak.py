@@ -184,3 +184,11 @@ def test_a_partly_filled_flag_that_agrees_with_two_rare_rows_does_not_block():
     filled = pl.when(y == 1).then(y.cum_sum() <= 2).otherwise(pl.col("d") > 0.3)
     parts = frame.with_columns(z=pl.when(filled).then(y)), frame.head(50).with_columns(z=0.0)
     assert not any(found.blocking for found in leaks(parts))
+
+
+@pytest.mark.parametrize("seed", [17, 25])
+def test_a_lucky_sum_of_two_honest_markers_in_few_rows_does_not_block(seed):
+    genes, sick = np.random.default_rng(seed).normal(size=(60, 40)), np.arange(60) % 2
+    genes[:, :15] += 1.5 * sick[:, None]
+    frame = pl.DataFrame(genes).with_columns(y=sick)
+    assert not any(found.blocking for found in leaks((frame.head(48), frame.tail(12))))

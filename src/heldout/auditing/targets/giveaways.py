@@ -162,6 +162,9 @@ class Lineup:
         # An amount can be matched to the digit, whereas a class is merely right or wrong.
         lead = _LEAD_FOR_CLASSES if self.sample.classes else _LEAD_FOR_AMOUNTS
         most = min(1.5 * _STRONG, 0.5 * best_single, best_single - lead)
+        if self.sample.classes and len(self.sample) < _ROWS_TO_JUDGE_A_PAIR:
+            # Of all the sums of two honest markers, some part a few rows nearly without fault.
+            most = min(most, _ALL_BUT_EXACT)
         return found if found.error <= most else None
 
 
