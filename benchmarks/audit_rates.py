@@ -1,6 +1,6 @@
 """How often the audit blocks generated tables, with and without each kind of leak.
 
-    python benchmarks/audit_rates.py [--tables 6] [--seed 7000] [--only WORD]
+    python benchmarks/audit_rates.py [--tables 6] [--seed 41000] [--only WORD]
 
 Each table draws its rows, columns, task, signal and noise at random. Only the target is named,
 and no planted column has a telling name. Whether a leak is material is judged apart from the
@@ -98,7 +98,7 @@ _CLEAN_COUNTS = ("tables", "asked", "blocked")
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=int, default=6, help="tables for each row of the report")
-    parser.add_argument("--seed", type=int, default=7000)
+    parser.add_argument("--seed", type=int, default=41000)
     parser.add_argument("--only", default="", help="kinds whose name has this text")
     with threadpool_limits(1):
         for report in (leak_rates, clean_rates):
