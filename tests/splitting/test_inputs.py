@@ -21,7 +21,7 @@ FRAME = pd.DataFrame({"x": NUMBERS[:, 0], "patient": GROUP, "day": DAYS, "y": Y}
 
 TWICE = np.vstack([NUMBERS, NUMBERS])
 TEXTS = [f"a review of some length, with the number {row % ROWS}" for row in range(2 * ROWS)]
-WORDS = sparse.random(ROWS, 5000, density=0.004, format="csr", rng=0)
+WORDS = sparse.random(ROWS, 5000, density=0.004, format="csr", random_state=0)
 TABLES = {
     "sparse": sparse.vstack([WORDS, WORDS]).tocoo(),
     "pictures": np.tile(RANDOM.integers(0, 256, (ROWS, 30, 30, 3), np.uint8), (2, 1, 1, 1)),
