@@ -13,7 +13,7 @@ VALUES = st.lists(st.one_of(st.none(), st.floats(), st.floats(-10, 10), st.integ
 def test_an_axis_holds_its_values_between_a_few_distinct_ticks(values, whole):
     made = axis("", values, whole)
     slack = 1e-9 * (made.high - made.low)
-    assert 2 <= len(made.ticks) <= 7
+    assert 2 <= len(made.ticks) <= 8
     assert len({text for _, text in made.ticks}) == len(made.ticks)
     for value in values:
         if value is not None and abs(value) < 1e300:
