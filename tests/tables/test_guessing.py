@@ -2,8 +2,8 @@ from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings
+from hypothesis import example, strategies as st
 
 from heldout.errors import InputError
 from heldout.tables.kinds.parsing import parse_series
@@ -169,6 +169,7 @@ def outcome(cells, path=None):
 
 @settings(max_examples=60)
 @given(mixtures())
+@example(([*"0123456", "$4", "$4"], range(9)))
 def test_values_depend_on_neither_the_row_order_nor_the_sample(tmp_path, mixture):
     cells, order = mixture
     whole = outcome(cells)

@@ -132,7 +132,10 @@ class _Guesser:
         """Text, though some of its cells may read as numbers or dates."""
         guess, others, at = self._string(cells), len(best.misfits), best.misfits[0]
         if others <= MOST_STRAYS:
-            guess = guess.doubting(doubts.unseen(cells, pl.String()))
+            # Even a repeat of an odd cell such as `$4` may show that it is a number with a unit.
+            has_digits = texts.gather(best.misfits).str.contains(r"\d").any()
+            doubt = doubts.any_cell if has_digits else doubts.unseen(cells, pl.String())
+            guess = guess.doubting(doubt)
         if others > len(texts) / (3 if others <= MOST_STRAYS or best.column.unit else 10):
             return guess
         return replace(
