@@ -170,6 +170,8 @@ def outcome(cells, path=None):
 @settings(max_examples=60)
 @given(mixtures())
 @example(([*"0123456", "$4", "$4"], range(9)))
+@example((["0", "$4", "$5", *["1,5"] * 7], range(10)))
+@example((["0", "NA", "", "?", "US", "NA", "US", "?", "NA", *["DE", "US"] * 3], range(15)))
 def test_values_depend_on_neither_the_row_order_nor_the_sample(tmp_path, mixture):
     cells, order = mixture
     whole = outcome(cells)

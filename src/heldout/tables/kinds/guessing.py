@@ -131,11 +131,8 @@ class _Guesser:
     def _mixed(self, cells: pl.Series, texts: pl.Series, best: Reading, rows: pl.Series) -> Guess:
         """Text, though some of its cells may read as numbers or dates."""
         guess, others, at = self._string(cells), len(best.misfits), best.misfits[0]
-        if others <= MOST_STRAYS:
-            # Even a repeat of an odd cell such as `$4` may show that it is a number with a unit.
-            has_digits = texts.gather(best.misfits).str.contains(r"\d").any()
-            doubt = doubts.any_cell if has_digits else doubts.unseen(cells, pl.String())
-            guess = guess.doubting(doubt)
+        if others <= MOST_STRAYS:  # Any further cell may tip so close a count.
+            guess = guess.doubting(doubts.any_cell)
         if others > len(texts) / (3 if others <= MOST_STRAYS or best.column.unit else 10):
             return guess
         return replace(
@@ -162,7 +159,7 @@ class _Guesser:
         if (others := (~is_code).sum()) > MOST_STRAYS:
             return guess
         if is_code.sum() <= 3 * others:
-            return guess.doubting(doubts.unseen(texts, cells.dtype))
+            return guess.doubting(doubts.any_cell)
         codes = structs.replace(guess.column, missing=tuple(t for t in missing if t != "NA"))
         return replace(guess, column=codes).doubting(doubts.not_a_country)
 

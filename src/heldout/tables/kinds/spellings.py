@@ -112,7 +112,7 @@ def _number_readings(
     if odd.is_empty() and decimal != "," and not could_be_grouped:
         return readings
     examples = texts.gather(odd.head(_TRIED_FIRST))
-    unit = _unit(examples)
+    unit = _unit(texts.gather(odd))
     is_scale = like.needs_unit if like and like.unit == unit else bool(_SCALE.fullmatch(unit))
     formatted = structs.replace(point, formatted=True, unit=unit, needs_unit=is_scale)
     for column in (formatted, *(structs.replace(c, decimal=",") for c in (point, formatted))):
@@ -171,8 +171,11 @@ def _helps(odd: pl.Series, column: Column, texts: pl.Series, decimal: str | None
     return bool(decimal) or parse_series(odd, column).null_count() < len(odd)
 
 
-def _unit(examples: pl.Series) -> str:
-    matches = (_UNIT.fullmatch(unicodedata.normalize("NFKC", text)) for text in examples.head(6))
+def _unit(odd: pl.Series) -> str:
+    """Judged by the least cells with a digit and a sign or a word, wherever they stand."""
+    marked = odd.filter(odd.str.contains(r"\d") & odd.str.contains(r"[^-+\d.,' ()]"))
+    examples = marked.bottom_k(MOST_STRAYS + 2).sort()
+    matches = (_UNIT.fullmatch(unicodedata.normalize("NFKC", text)) for text in examples)
     units = [match[1] or match[2] or match[3] for match in matches if match]
     # One cell with a word after its number is a stray, not a unit.
     return units[0] if len(units) > 1 else ""
