@@ -1,6 +1,7 @@
 """Making a study, making it again, and refusing to."""
 
 import os
+import re
 from pathlib import Path
 
 import polars as pl
@@ -117,7 +118,8 @@ def test_commands_find_the_only_study_or_ask(cli):
     for name in "ab":
         Study.create(f"{name} b.study", customers(), target="churn")
     assert "--study" in cli("status").err
-    assert "heldout audit --study 'a b.study'" in cli("status", "--study", "a b.study").out
+    said = cli("status", "--study", "a b.study").out
+    assert re.search(r"""heldout audit --study (['"])a b.study\1""", said)
 
 
 def test_run_keeps_a_refit_and_goes_on_with_a_grown_file(cli):
