@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from heldout.auditing.results import CODES, Finding
-from heldout.errors import InputError, listed, unknown_name
+from heldout.errors import InputError, check_name, listed
 from heldout.shell import option
 
 
@@ -25,8 +25,7 @@ def unblocked(findings: Sequence[Finding], accepted: set[str]) -> tuple[Finding,
 def check_accept(accept: Sequence[str], findings: Sequence[Finding]) -> None:
     for name in accept:
         code, _, column = name.partition(":")
-        if code not in CODES:
-            raise unknown_name("finding", code, CODES)
+        check_name("finding", code, CODES)
         columns = [one for finding in findings if finding.code == code for one in finding.columns]
         if column and columns and column not in columns:
             raise InputError(f"No {code} finding is about {column!r}, but about {listed(columns)}.")

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from heldout.numeric import Floats, Positions
+from heldout.numeric import Floats, Positions, blocks
 
 _CELLS_AT_ONCE = 100_000
 
@@ -34,8 +34,7 @@ def as_lines(frame: pl.DataFrame, names: Sequence[str]) -> Floats:
 
 def in_blocks(names: Sequence[str], rows: int) -> Iterator[Sequence[str]]:
     """As many columns at a time as fit the processor's cache."""
-    step = _CELLS_AT_ONCE // rows + 1
-    return (names[start : start + step] for start in range(0, len(names), step))
+    return (names[block] for block in blocks(len(names), _CELLS_AT_ONCE // rows + 1))
 
 
 def are_whole(numbers: Floats) -> bool:

@@ -3,9 +3,9 @@
 import re
 from typing import Literal
 
-KeyKind = Literal["entity", "id", "category"]
+from heldout.tables.names import as_words
 
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+KeyKind = Literal["entity", "id", "category"]
 
 
 def _any_of(words: str, chinese: str) -> re.Pattern[str]:
@@ -60,12 +60,12 @@ COORDINATE = _any_of("lat latitude lon lng long longitude", "经度 經度 纬�
 
 
 def hints(pattern: re.Pattern[str], name: str) -> bool:
-    return pattern.search(_words(name)) is not None
+    return pattern.search(as_words(name)) is not None
 
 
 def kind_of_key(name: str) -> KeyKind | None:
     """Whom or what a column's name says that it identifies. An `id` does not say of what."""
-    words = _words(name)
+    words = as_words(name)
     stem = _ID_FIRST.sub("", _ID.sub("", words))
     is_id = stem != words
     # `account_no` is an account, but `num_accounts` and `age_account` are amounts.
@@ -76,7 +76,3 @@ def kind_of_key(name: str) -> KeyKind | None:
         return "category"
     is_one = _FEW_OR_MANY.search(_LABEL.sub("", stem)) and not hints(_AMOUNT, name)
     return "id" if is_id or is_one else None
-
-
-def _words(name: str) -> str:
-    return _CAMEL_HUMP.sub(" ", name).lower()

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 from msgspec import Struct, field
 
 from heldout.display import Block, Command, Heading, Line
-from heldout.phrases import Phrase
+from heldout.phrases import Phrase, say
 from heldout.results import Result
 
 Code = Literal[
@@ -97,6 +97,12 @@ class Finding(Struct, frozen=True, kw_only=True):
         if self.fix_is_option:
             return [*blocks, Command(str(self.fix), "The fix, as options of heldout split or run:")]
         return [*blocks, Line(self.fix)]
+
+
+def small_test_finding(message: Phrase) -> Finding:
+    """Both the split and the audit can tell that the test is too small."""
+    fix = say("Give the test a larger share (--sizes), or add data: see heldout plan.")
+    return Finding(code="small-test", blocking=False, message=message, fix=fix)
 
 
 class Limit(Struct, frozen=True):

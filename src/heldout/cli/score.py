@@ -10,7 +10,7 @@ from heldout.cli.output import show, show_notes
 from heldout.cli.search_options import NO_GOAL, Goal
 from heldout.errors import InputError, errors_in
 from heldout.scoring.results import Comparison, Score
-from heldout.tables.roles import Task, as_names
+from heldout.tables.roles import Task, as_names, key_columns
 
 
 def score(
@@ -80,7 +80,7 @@ def score(
         from heldout.report.writing import check_report
 
         check_report(report, lang)
-    keys = [name for key in (group, by) if key for name in (key, *key.split("+"))]
+    keys = key_columns(filter(None, (group, by)))
     table = read_table(
         file, reading.options(), groups=keys, times=as_names(time), has_features=False
     )

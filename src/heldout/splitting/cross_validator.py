@@ -27,7 +27,7 @@ from heldout.tables.formats.frames import to_polars, with_index_levels
 from heldout.tables.labels import encode_labels
 from heldout.tables.names import cols
 from heldout.tables.reading import read_table
-from heldout.tables.roles import Roles, Task, as_names, check_task, group_keys
+from heldout.tables.roles import Roles, Task, as_names, check_task, group_keys, key_columns
 from heldout.tables.target import Target
 
 
@@ -187,8 +187,7 @@ def _named(X: Any, names: str | list[str] | None) -> list[pl.Series]:
         return []
     if not hasattr(X, "columns"):
         raise InputError(f"Folds is to read {names!r} from X, so X must be a frame with names.")
-    pieces = [piece for name in as_names(names) for piece in (name, *name.split("+"))]
-    X = with_index_levels(X, pieces)
+    X = with_index_levels(X, key_columns(as_names(names)))
     if hasattr(X, "loc") and all(name in X.columns for name in as_names(names)):
         X = X[list(dict.fromkeys(as_names(names)))]  # The other columns need not be converted.
     cells = to_polars(X)

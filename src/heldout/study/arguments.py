@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict, TypeVar, cast
 import msgspec
 from msgspec.structs import replace
 
-from heldout.errors import InputError, check_name, unknown_name
+from heldout.errors import InputError, check_name
 from heldout.splitting.options import (
     Duplicates,
     Duration,
@@ -101,8 +101,8 @@ def as_path(place: object) -> Path:
 def checked(arguments: Any, kind: type[A]) -> A:
     """The arguments that were given, each of its declared type."""
     hints = kind.__annotations__
-    for name in arguments.keys() - hints.keys():
-        raise unknown_name("option", name, hints)
+    for name in arguments:
+        check_name("option", name, hints)
     given = {name: value for name, value in arguments.items() if value is not None}
     return cast(A, {name: _typed(name, value, hints[name]) for name, value in given.items()})
 

@@ -1,10 +1,13 @@
 """Column names, which may be any text at all."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
 import polars as pl
+
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 class NameList(list[str]):
@@ -26,6 +29,11 @@ def col(name: str) -> pl.Expr:
 
 def cols(names: Iterable[str]) -> list[pl.Expr]:
     return [col(name) for name in names]
+
+
+def as_words(name: str) -> str:
+    """`patientId` as `patient id`, for patterns that look for words in a name."""
+    return _CAMEL_HUMP.sub(" ", name).lower()
 
 
 def folded(name: str) -> str:

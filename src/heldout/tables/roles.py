@@ -1,6 +1,6 @@
 """What each column of a table is for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -71,6 +71,11 @@ def group_keys(
         (name,) if name in columns else tuple(piece.strip() for piece in name.split("+"))
         for name in as_names(group)
     )
+
+
+def key_columns(keys: Iterable[str]) -> list[str]:
+    """Every column that these keys may mean, before the table's columns are known."""
+    return [name for key in keys for name in (key, *key.split("+"))]
 
 
 def as_names(names: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from heldout.auditing.comparing.labels import class_of
 from heldout.auditing.groups.keys import key_codes
 from heldout.auditing.inquiry import Inquiry
-from heldout.auditing.results import Finding
+from heldout.auditing.results import Finding, small_test_finding
 from heldout.parts import Part
 from heldout.phrases import say
 from heldout.scoring.margins import Outlook
@@ -28,12 +28,7 @@ def check(inquiry: Inquiry) -> Iterator[Finding]:
     counts, timed = _class_counts(inquiry, target), subject.roles.time is not None
     margin = Outlook(target, len(test), counts, groups, timed).margin()
     if margin.small:
-        yield Finding(
-            code="small-test",
-            blocking=False,
-            message=margin.message,
-            fix=say("Give the test a larger share (--sizes), or add data: see heldout plan."),
-        )
+        yield small_test_finding(margin.message)
     return None
 
 

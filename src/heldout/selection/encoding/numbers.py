@@ -10,12 +10,12 @@ import polars as pl
 
 from heldout.numeric import Array, blocks
 from heldout.selection.encoding.source import Source
+from heldout.tables.names import as_words
 
 _PIECES = 12
 _SAMPLE = 20_000
 _LARGEST = 1e12
 _CELLS_AT_ONCE = 100_000
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ID_NAME = re.compile(
     r"(^|[^a-z])(id|no|nr|number|index|idx|row|unnamed)([^a-z]|$)|^\W*$|[编編序][号號]"
 )
@@ -118,7 +118,7 @@ def _is_row_number(source: Source, name: str) -> bool:
 
     They say only how the file was sorted, which is often by the label.
     """
-    if not _ID_NAME.search(_CAMEL_HUMP.sub(" ", name).lower()):
+    if not _ID_NAME.search(as_words(name)):
         return False
     values = source.floats(name)
     is_dense = np.ptp(values) < 10 * len(values) and (values == np.round(values)).all()

@@ -18,7 +18,7 @@ from heldout.tables.arrays import as_series
 from heldout.tables.formats.frames import to_polars, with_index_levels
 from heldout.tables.options import GUESS, ReadOptions
 from heldout.tables.reading import read_table
-from heldout.tables.roles import Roles, as_names, group_keys
+from heldout.tables.roles import Roles, as_names, group_keys, key_columns
 from heldout.tables.schema import Column
 from heldout.tables.table import Table
 
@@ -46,8 +46,7 @@ class Given:
         if _is_column(data, self.values.values()):
             return as_series(data, "value").to_frame()
         names = [name for values in self.values.values() for name in _names_among(values)]
-        pieces = [piece for name in names for piece in name.split("+")]
-        return with_index_levels(data, [self.told.id, *names, *pieces])
+        return with_index_levels(data, [self.told.id, *key_columns(names)])
 
     def read(self, data: Any, like: Sequence[Column] = ()) -> Table:
         return read_table(

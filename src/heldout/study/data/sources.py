@@ -20,6 +20,7 @@ from heldout.tables.hashing import mix
 from heldout.tables.options import ReadOptions
 from heldout.tables.output.storing import store_table
 from heldout.tables.reading import read_table
+from heldout.tables.roles import key_columns
 from heldout.tables.table import Table
 
 
@@ -63,7 +64,7 @@ def open_source(
     if group_pattern is not None:
         raise InputError("--group-pattern reads the names of images. For a table, use --group.")
     as_text = [name for name in ids if name]
-    keys = [name for key in hints.get("groups", ()) for name in (key, *key.split("+"))]
+    keys = key_columns(hints.get("groups", ()))
     known = [column.name for column in hints["like"]]
     data = with_index_levels(data, [*as_text, *keys, *hints.get("times", ()), *known])
     return Source(read_table(data, reading, as_text=as_text, **hints))

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from heldout.auditing.results import Finding
-from heldout.phrases import Phrase, say
+from heldout.auditing.results import Finding, small_test_finding
+from heldout.phrases import Phrase
 from heldout.splitting.table_split import TableSplit
 from heldout.study.data.rows import Rows
 from heldout.study.data.summaries import summarise
@@ -23,10 +23,7 @@ class Account(Struct, frozen=True):
 def account_of(split: TableSplit, guesses: list[str]) -> Account:
     notes, findings = [split.why, *split.notes], []
     if split.margin and split.margin.small:
-        fix = say("Give the test a larger share (--sizes), or add data: see heldout plan.")
-        findings.append(
-            Finding(code="small-test", blocking=False, message=split.margin.message, fix=fix)
-        )
+        findings.append(small_test_finding(split.margin.message))
     elif split.margin:
         notes.insert(1, split.margin.message)
     spellings = split.target.notes if split.target else ()

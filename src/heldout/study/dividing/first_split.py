@@ -52,9 +52,8 @@ def first_split(
             for one, own in zip(sources, (contents[:first], contents[first:]), strict=False)
         )
     guesses = [note for one in sources for note in one.table.notes]
-    if (name := source.table.row_names) in {*roles.drop} - {
-        *as_names(request.arguments.get("drop"))
-    }:
+    name, asked = source.table.row_names, as_names(request.arguments.get("drop"))
+    if name in roles.drop and name not in asked:
         guesses.append(f"{name!r} is taken for row names, and is no feature. To use it, name it.")
     event = events.Split(
         setup=replace(setup, target=split.target),

@@ -25,6 +25,7 @@ from heldout.study.storage.store import Store
 from heldout.tables.hashing import mix, value_hash
 from heldout.tables.labels import label_text
 from heldout.tables.names import folded
+from heldout.tables.paths import for_polars
 
 _EXACT = " exact"
 _LABEL = " label"
@@ -83,7 +84,7 @@ def spent_elsewhere(
             same = same | _alike(record, values, index)
         if same.any():
             found |= same
-            about = pl.read_parquet_metadata(path.read_bytes())["spending"]
+            about = pl.read_parquet_metadata(for_polars(path))["spending"]
             spendings.append(from_stored(about.encode(), Spending))
     return found, min(spendings, key=lambda one: one.at, default=None)
 
